@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/tensor.h"
+#include "graph/graph.h"
+
+namespace convoy {
+
+/// What one run of a plan needs beside the variables.
+struct Run {
+  std::span<const std::span<const float>> inputs;  ///< In the graph's order, row-major. Read in place.
+  uint64_t seed = 0;
+  int64_t first_sample = 0;  ///< The position in the training order of this rank's first sample; the others follow it.
+  int64_t iteration = 0;     ///< The updates made so far.
+  /// If set, is told whenever more of Plan::gradients() is final: how many elements, counted from the front.
+  std::function<void(size_t ready)> on_gradients;
+};
+
+/// A graph, ready to run. Kernels, layouts and memory are all fixed.
+class Plan {
+ public:
+  virtual ~Plan() = default;
+
+  virtual void run(const Run& run) = 0;
+
+  /// The graph's output at this index, row-major, as the last run of this plan left it.
+  virtual std::span<const float> output(size_t index) const = 0;
+
+  /// All the gradient variables of the graph as one block, in the order in which they become final, for summing over
+  /// the ranks. Its layout depends only on the net: not on the batch, the CPU or the threads.
+  virtual std::span<float> gradients() = 0;
+
+  /// The memory that a run works in, beside the variables.
+  virtual int64_t workspace_bytes() const = 0;
+};
+
+/// Runs graphs on one device, and keeps their variables. It must outlive its plans, and they run one at a time.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Variables that are new to the back end start as zeros; their memory is not touched until they are used.
+  virtual std::unique_ptr<Plan> compile(const Graph& graph) = 0;
+
+  /// For a variable of some graph that was compiled. The shape must be the variable's.
+  virtual void write(const std::string& variable, const Tensor& tensor) = 0;
+  virtual Tensor read(const std::string& variable) const = 0;
+};
+
+}  // namespace convoy

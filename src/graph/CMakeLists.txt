@@ -1,0 +1,1 @@
+convoy_folder(graph USES core LIBRARIES nlohmann_json::nlohmann_json)

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/tensor.h"
+#include "graph/graph.h"
+
+namespace convoy {
+
+enum class Phase : uint8_t { train, test };
+
+/// What is done to a sample [channels, spatial...] on its way into the net: (crop, mirror)(sample - mean) · scale.
+struct Transform {
+  float scale = 1;
+  int64_t crop = 0;     ///< Of every spatial axis: at a random place in training, else the centre. Zero keeps all.
+  bool mirror = false;  ///< Reverses the last axis of half of the samples, at random.
+  /// Either one value for all, or one for each channel, or a whole sample before cropping.
+  std::optional<Tensor> mean;
+
+  bool operator==(const Transform&) const = default;
+};
+
+/// One source of samples, and the inputs of the graph that its columns fill.
+struct Feed {
+  struct Column {
+    std::string input;           ///< The name of the graph's input.
+    std::optional<Shape> shape;  ///< Of one sample after the transform, where the net fixes it; else the data decide.
+  };
+
+  Origin origin;
+  std::vector<Column> columns;
+  std::string source;  ///< Where the samples are, or empty if the user must say.
+  int64_t batch = 1;   ///< On one rank.
+  bool shuffle = true;
+  Transform transform;  ///< Of the first column.
+};
+
+/// One phase of a net, wherever it came from. The graph is built late, since its shapes may depend on the data.
+struct Net {
+  std::string name;
+  std::vector<Feed> feeds;
+  /// Takes the shape of every column's input, batch axis included. The graph's inputs are those columns, in order.
+  std::function<Graph(const ShapeMap& inputs)> build;
+};
+
+}  // namespace convoy

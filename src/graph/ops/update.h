@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "graph/op.h"
+
+namespace convoy {
+
+/// How a gradient g and a rate r move a weight w, with Caffe's arithmetic. The histories h and v start at zero.
+struct Optimizer {
+  enum class Rule : uint8_t {
+    sgd,       ///< h ← momentum · h + r g;  w -= h
+    nesterov,  ///< h' = momentum · h + r g;  w -= (1 + momentum) h' - momentum · h;  h ← h'
+    adagrad,   ///< h += g²;  w -= r g / (√h + epsilon)
+    rmsprop,   ///< h ← square_decay · h + (1 - square_decay) g²;  w -= r g / (√h + epsilon)
+    adadelta,  ///< With m = momentum: h ← m h + (1 - m) g²;  u = g √((v + epsilon) / (h + epsilon));
+               ///< v ← m v + (1 - m) u²;  w -= r u
+    adam,      ///< With m = momentum, s = square_decay, and t the iteration counted from 1: h ← m h + (1 - m) g;
+               ///< v ← s v + (1 - s) g²;  w -= r √(1 - sᵗ) / (1 - mᵗ) · h / (√v + epsilon)
+  };
+
+  Rule rule = Rule::sgd;
+  float momentum = 0;
+  float square_decay = 0;
+  float epsilon = 1e-8F;
+
+  int histories() const { return rule == Rule::adadelta || rule == Rule::adam ? 2 : 1; }
+};
+
+constexpr auto names_of(Optimizer::Rule /*tag*/) {
+  return std::to_array<std::string_view>({"sgd", "nesterov", "adagrad", "rmsprop", "adadelta", "adam"});
+}
+
+/// What weight decay adds to the gradient: decay · w, or decay · sign(w).
+enum class Regularizer : uint8_t { l2, l1 };
+
+constexpr auto names_of(Regularizer /*tag*/) { return std::to_array<std::string_view>({"l2", "l1"}); }
+
+/// One step of the optimizer on one parameter, with g = gradient · clip · gradient_factor + the regularizer's term,
+/// and r = rate · rate_multiplier.
+///
+/// (w, gradient, rate, clip or absent, h, v or absent) → w, h, v
+struct Update {
+  static constexpr std::string_view kName = "Update";
+  enum Input : uint8_t { kWeight, kGradient, kRate, kClip, kFirstHistory, kSecondHistory };
+
+  Optimizer optimizer;
+  float rate_multiplier = 1;
+  float gradient_factor = 1;
+  float decay = 0;
+  Regularizer regularizer = Regularizer::l2;
+
+  Shapes infer(const InputShapes& in) const { return Shapes(1 + optimizer.histories(), in[kWeight]); }
+};
+
+/// min(1, limit / the Euclidean norm of all inputs together). (gradient...) → a scalar
+struct ClipFactor {
+  static constexpr std::string_view kName = "ClipFactor";
+  float limit = 0;
+
+  Shapes infer(const InputShapes& /*in*/) const { return {Shape{}}; }
+};
+
+}  // namespace convoy

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "graph/graph.h"
+#include "graph/recipe.h"
+
+// The two graphs of an iteration. The first runs once for each batch and leaves gradients in variables; the caller
+// sums those over the ranks; the second moves the parameters.
+
+namespace convoy {
+
+/// The name of the variable that holds a parameter's gradient.
+std::string gradient_name(const std::string& parameter);
+
+struct GradientOptions {
+  double batch_share = 1;   ///< This rank's part of the global batch.
+  bool accumulate = false;  ///< Whether to add to the gradient variables, for the later batches of an iteration.
+};
+
+/// The forward and backward passes of `net`, with the same inputs. Every parameter that learns gets a gradient.
+///
+/// Output 0 is this rank's part of the weighted loss, and the net's scalar outputs follow, each as this rank's part.
+/// Summed over the ranks, these and the gradients are what one rank would compute on the global batch.
+/// Throws an InputError if the net has no loss, or nothing that learns.
+Graph gradient_graph(const Graph& net, const GradientOptions& options = {});
+
+/// One step of the optimizer on every parameter of `net` that learns. Its one input is the rate, a scalar.
+Graph update_graph(const Graph& net, const Recipe& recipe);
+
+}  // namespace convoy
