@@ -1,0 +1,1 @@
+convoy_folder(formats USES core graph)
