@@ -18,8 +18,7 @@ class Backward {
         input_gradients_(node_.inputs.size()) {}
 
   int input_count() const { return static_cast<int>(node_.inputs.size()); }
-  /// None where an optional input is absent.
-  ValueId input(int index) const { return index < input_count() ? node_.inputs[index] : ValueId{}; }
+  ValueId input(int index) const { return node_.input(index); }
   ValueId output(int index = 0) const { return node_.outputs.at(index); }
   Shape shape(ValueId value) const { return graph_.shape(value); }
 

@@ -64,6 +64,13 @@ void Graph::assign(ValueId current, ValueId next) {
   latest_[(*this)[current].variable] = next;
 }
 
+void Graph::add_output(const Output& output) {
+  if (!output.value || output.value.index >= std::ssize(values_)) {
+    throw std::logic_error(fmt::format("output \"{}\" is no value of the graph", output.name));
+  }
+  outputs_.push_back(output);
+}
+
 InputShapes Graph::shapes(const ValueIds& values) const {
   std::vector<std::optional<Shape>> result;
   result.reserve(values.size());

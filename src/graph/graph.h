@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -40,7 +41,19 @@ struct Variable {
   float decay_multiplier = 1;
 
   bool learns() const { return role == Role::parameter && rate_multiplier != 0; }
+  void fields(auto&& visit) {
+    visit("name", name);
+    visit("role", role);
+    visit("shape", shape);
+    visit("filler", filler);
+    visit("rate_multiplier", rate_multiplier);
+    visit("decay_multiplier", decay_multiplier);
+  }
 };
+
+constexpr auto names_of(Variable::Role /*tag*/) {
+  return std::to_array<std::string_view>({"parameter", "statistic", "history", "gradient"});
+}
 
 /// An input, a variable as it is when a run starts, or one output of a node.
 struct Value {
@@ -64,6 +77,9 @@ struct Node {
   ValueIds inputs;
   ValueIds outputs;
   Origin origin;
+
+  /// None where an optional input is absent.
+  ValueId input(int index) const { return index < std::ssize(inputs) ? inputs[index] : ValueId{}; }
 };
 
 /// A value that the caller can read after a run.
@@ -71,6 +87,12 @@ struct Output {
   std::string name;
   ValueId value;
   float loss_weight = 0;  ///< Training minimizes the sum of the outputs' elements, each times this.
+
+  void fields(auto&& visit) {
+    visit("name", name);
+    visit("value", value);
+    visit("loss_weight", loss_weight);
+  }
 };
 
 /// A computation on tensors of known shapes. Every value is assigned once, and nodes stand in an order in which they
@@ -88,7 +110,7 @@ class Graph {
   /// Makes `next`, an output of a node, the content of the variable that `current` belongs to. The two share storage,
   /// so no node after that one may read `current`.
   void assign(ValueId current, ValueId next);
-  void add_output(const Output& output) { outputs_.push_back(output); }
+  void add_output(const Output& output);
   void set_name(ValueId value, const std::string& name) { values_.at(value.index).name = name; }
 
   const std::vector<Value>& values() const { return values_; }

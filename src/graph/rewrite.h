@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "graph/graph.h"
@@ -9,13 +10,13 @@ namespace convoy {
 /// Builds a new graph from an old one, node by node. Ids that go in are the old graph's, unless said otherwise.
 class Rewriter {
  public:
-  /// Starts with the old graph's inputs, under new shapes where `inputs` has them.
+  /// Starts with the old graph's variables and inputs, under new shapes where `inputs` has them.
   explicit Rewriter(const Graph& from, const ShapeMap& inputs = {});
 
   Graph& graph() { return to_; }
   /// What an old value has become.
-  ValueId operator[](ValueId old);
-  ValueIds operator[](const ValueIds& old);
+  ValueId operator[](ValueId old) const;
+  ValueIds operator[](const ValueIds& old) const;
 
   /// Declares that `now`, a value of the new graph, stands for `old`: it takes its name, and its place in a variable.
   void replace(ValueId old, ValueId now);
@@ -31,6 +32,21 @@ class Rewriter {
   const Graph& from_;
   Graph to_;
   ValueIds mapped_;
+};
+
+/// Changes to the nodes of one graph, collected while a pass looks at it. New nodes speak of that graph's values; one
+/// that lists a value as its output gives it a new meaning, and may give it a new shape, from there on.
+class Edits {
+ public:
+  void replace(const Node& node, Node replacement);
+  void remove(const Node& node);
+  void insert_before(const Node& node, Node addition);
+  bool touches(const Node& node) const { return changes_.contains(&node); }
+
+  Graph apply(const Graph& graph) const;
+
+ private:
+  std::map<const Node*, std::vector<Node>> changes_;
 };
 
 /// Who reads each value of a graph.

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "graph/backward.h"
+#include "graph/ops/scale.h"
 
 namespace convoy {
 namespace {
@@ -53,6 +54,11 @@ void Maximum::differentiate(Backward& backward) const {
       backward.add_node(MaximumGradient{}, {backward.gradient(), backward.input(0), backward.input(1)});
   backward.give(0, gradients[0]);
   backward.give(1, gradients[1]);
+}
+
+void Total::differentiate(Backward& backward) const {
+  const ValueId ones = backward.add(Fill{backward.shape(backward.input(0)), 1}, {});
+  backward.give(0, backward.add(Scale{}, {ones, backward.gradient()}));
 }
 
 }  // namespace convoy

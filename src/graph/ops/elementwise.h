@@ -41,6 +41,14 @@ struct MaximumGradient {
   Shapes infer(const InputShapes& in) const { return {in[0], in[0]}; }
 };
 
+/// The sum of all elements. (x) → a scalar
+struct Total {
+  static constexpr std::string_view kName = "Total";
+
+  Shapes infer(const InputShapes& /*in*/) const { return {Shape{}}; }
+  void differentiate(Backward& backward) const;
+};
+
 /// A constant. () → y
 struct Fill {
   static constexpr std::string_view kName = "Fill";

@@ -1,0 +1,168 @@
+#include "graph/training.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "graph/averaging.h"
+#include "graph/backward.h"
+#include "graph/ops/elementwise.h"
+#include "graph/ops/rank_share.h"
+#include "graph/rewrite.h"
+#include "graph/simplify.h"
+
+namespace convoy {
+namespace {
+
+Variable gradient_of(const Variable& parameter) {
+  return {.name = gradient_name(parameter.name), .role = Variable::Role::gradient, .shape = parameter.shape};
+}
+
+/// A scalar whose sum over the ranks is the output's value, or the sum of its elements, on the global batch.
+ValueId add_rank_part(Graph& graph, ValueId output, double batch_share) {
+  const Node* producer = graph.producer(output);
+  const Origin origin = producer != nullptr ? producer->origin : Origin{};
+  const Averaging averaging = averaging_of(graph, output);
+  switch (averaging.kind) {
+    case Averaging::Kind::by_samples:
+      return graph.add(Sum{{static_cast<float>(batch_share)}}, {output}, origin);
+    case Averaging::Kind::by_count:
+      return graph.add(Product{}, {output, graph.add(RankShare{}, {averaging.count}, origin)}, origin);
+    case Averaging::Kind::sum:
+      break;
+  }
+  return graph.add(Total{}, {output}, origin);
+}
+
+/// Reverse-mode differentiation of a scalar with respect to the parameters that learn.
+class Differentiator {
+ public:
+  Differentiator(Graph& graph, bool accumulate)
+      : graph_(graph), accumulate_(accumulate), wanted_(graph.values().size()), gradients_(graph.values().size()) {
+    for (ValueId value{0}; value.index < std::ssize(wanted_); ++value.index) {
+      const Node* producer = graph.producer(value);
+      if (producer != nullptr) {
+        wanted_[value.index] = std::ranges::any_of(producer->inputs, [&](ValueId input) { return wants(input); });
+      } else if (const Variable* variable = graph.variable(value); variable != nullptr && variable->learns()) {
+        wanted_[value.index] = true;
+        parameters_.push_back(value);
+      }
+    }
+  }
+
+  void run(ValueId loss) {
+    const auto forward_nodes = static_cast<int>(graph_.nodes().size());
+    // A gradient is final, and can leave for the other ranks, once the sweep has passed its parameter's first reader.
+    std::vector<ValueIds> finished_at(forward_nodes);
+    const Readers readers(graph_);
+    for (const ValueId parameter : parameters_) {
+      const auto& nodes = readers.of(parameter);
+      finished_at[nodes.empty() ? 0 : nodes.front() - graph_.nodes().data()].push_back(parameter);
+    }
+
+    gradients_[loss.index] = graph_.add(Fill{{}, 1}, {});
+    for (int index = forward_nodes - 1; index >= 0; --index) {
+      const Node node = graph_.nodes()[index];  // A copy, since the graph grows.
+      propagate(node);
+      for (const ValueId parameter : finished_at[index]) store(parameter, node.origin);
+    }
+    if (std::ranges::none_of(parameters_, [&](ValueId value) { return bool{gradients_[value.index]}; })) {
+      throw InputError("the net has nothing to learn: its loss depends on no parameter with an lr_mult other than 0");
+    }
+  }
+
+ private:
+  bool wants(ValueId value) const { return value && wanted_[value.index]; }
+
+  void propagate(const Node& node) {
+    ValueIds arriving;
+    for (const ValueId output : node.outputs) arriving.push_back(gradients_[output.index]);
+    if (std::ranges::none_of(arriving, [](ValueId gradient) { return bool{gradient}; })) return;
+    std::vector<bool> wanted;
+    for (const ValueId input : node.inputs) wanted.push_back(wants(input));
+
+    Backward backward(graph_, node, std::move(arriving), std::move(wanted));
+    node.op.differentiate(backward);
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const ValueId part = backward.input_gradients()[i];
+      if (!part) continue;
+      ValueId& total = gradients_[node.inputs[i].index];
+      total = total ? graph_.add(Sum{}, {total, part}, node.origin) : part;
+    }
+  }
+
+  void store(ValueId parameter, const Origin& origin) {
+    const ValueId stored = graph_.add_variable(gradient_of(*graph_.variable(parameter)));
+    ValueId gradient = gradients_[parameter.index];
+    if (!gradient) gradient = graph_.add(Fill{graph_.shape(parameter), 0}, {}, origin);
+    if (accumulate_) {
+      gradient = graph_.add(Sum{}, {stored, gradient}, origin);
+    } else if (graph_.variable(gradient) != nullptr) {  // It is another parameter's gradient as well.
+      gradient = graph_.add(Sum{}, {gradient}, origin);
+    }
+    graph_.assign(stored, gradient);
+  }
+
+  Graph& graph_;
+  bool accumulate_;
+  std::vector<bool> wanted_;
+  ValueIds gradients_;
+  ValueIds parameters_;
+};
+
+}  // namespace
+
+std::string gradient_name(const std::string& parameter) { return parameter + ":gradient"; }
+
+Graph gradient_graph(const Graph& net, const GradientOptions& options) {
+  std::vector<Output> reported = net.outputs();
+  std::erase_if(reported, [&](const Output& o) { return o.loss_weight == 0 && net.shape(o.value).rank() != 0; });
+  Graph graph = simplify(with_outputs(net, reported));
+
+  std::vector<Output> outputs{{.name = "loss"}};
+  Sum weights;
+  ValueIds terms;
+  for (const Output& output : graph.outputs()) {
+    const ValueId part = add_rank_part(graph, output.value, options.batch_share);
+    if (graph.shape(output.value).rank() == 0) outputs.push_back({output.name, part});
+    if (output.loss_weight == 0) continue;
+    weights.coefficients.push_back(output.loss_weight);
+    terms.push_back(part);
+  }
+  if (terms.empty()) throw InputError("the net has no loss to train on: add a loss layer, or give a top a loss_weight");
+  outputs[0].value = graph.add(weights, terms);
+
+  Differentiator(graph, options.accumulate).run(outputs[0].value);
+  return with_outputs(graph, outputs);
+}
+
+Graph update_graph(const Graph& net, const Recipe& recipe) {
+  std::vector<Variable> parameters = net.variables();
+  std::erase_if(parameters, [](const Variable& variable) { return !variable.learns(); });
+
+  Graph graph;
+  const ValueId rate = graph.add_input("rate", {});
+  ValueIds gradients;
+  for (const Variable& parameter : parameters) gradients.push_back(graph.add_variable(gradient_of(parameter)));
+  const ValueId clip = recipe.clip_norm >= 0 ? graph.add(ClipFactor{recipe.clip_norm}, gradients) : ValueId{};
+
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const Variable& parameter = parameters[i];
+    ValueIds inputs{graph.add_variable(parameter), gradients[i], rate, clip};
+    for (int k = 0; k < recipe.optimizer.histories(); ++k) {
+      inputs.push_back(graph.add_variable({.name = fmt::format("{}:history{}", parameter.name, k + 1),
+                                           .role = Variable::Role::history,
+                                           .shape = parameter.shape}));
+    }
+    const Update update{.optimizer = recipe.optimizer,
+                        .rate_multiplier = parameter.rate_multiplier,
+                        .gradient_factor = 1 / static_cast<float>(recipe.accumulation),
+                        .decay = recipe.weight_decay * parameter.decay_multiplier,
+                        .regularizer = recipe.regularizer};
+    const ValueIds next = graph.add_node(update, inputs, {parameter.name});
+    graph.assign(inputs[Update::kWeight], next[0]);
+    for (int k = 0; k < recipe.optimizer.histories(); ++k) graph.assign(inputs[Update::kFirstHistory + k], next[k + 1]);
+  }
+  return graph;
+}
+
+}  // namespace convoy
