@@ -1,0 +1,1 @@
+convoy_folder(storage USES core)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+#include "storage/descriptor.h"
+
+namespace convoy {
+
+/// Room on the local disk, in $TMPDIR, for any thread. The file has no name, so it goes when the process does, however
+/// that ends. Failures are RunErrors.
+class ScratchFile {
+ public:
+  ScratchFile();
+
+  void write(int64_t offset, std::string_view bytes);
+  /// Only of what was written.
+  void read(int64_t offset, std::span<char> bytes) const;
+
+ private:
+  void expect_success(std::error_code error) const;
+
+  std::filesystem::path folder_;
+  Descriptor descriptor_;
+};
+
+}  // namespace convoy
