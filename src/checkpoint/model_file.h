@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "checkpoint/safetensors.h"
+#include "graph/net.h"
+
+// The result of a run: one safetensors file with the weights under their variables' names, and with the graphs and
+// their preprocessing in its metadata.
+
+namespace convoy {
+
+inline constexpr std::string_view kModelFileName = "model.safetensors";
+
+/// One phase of a net, built at any batch size.
+struct BuiltNet {
+  std::vector<Feed> feeds;
+  Graph graph;
+};
+
+/// A model has at least one of the phases.
+struct ModelDefinition {
+  std::string name;
+  std::optional<BuiltNet> test;
+  std::optional<BuiltNet> train;
+};
+
+void write_model(const std::filesystem::path& path, const ModelDefinition& definition, const TensorStream& weights);
+
+struct Model {
+  std::optional<Net> test;  ///< These build their stored graphs anew for any input shapes that fit the weights.
+  std::optional<Net> train;
+  TensorMap weights;
+};
+
+/// Takes a model file, or a run directory that holds one. Throws an InputError if it is damaged, of a later version, or
+/// a safetensors file with no net in it.
+Model read_model(const std::filesystem::path& path);
+
+/// Only the weights, of a model file, a run directory, or any other safetensors file.
+TensorMap read_weights(const std::filesystem::path& path);
+
+}  // namespace convoy

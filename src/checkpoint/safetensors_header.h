@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "core/error.h"
+#include "core/range.h"
+#include "core/shape.h"
+#include "storage/input_file.h"
+
+namespace convoy {
+
+/// Text by key. Both must be UTF-8, and keys that start with "convoy." are taken.
+using Metadata = std::map<std::string, std::string>;
+
+/// A file is cut short, or holds what its format or its checksums rule out.
+class DamagedFile : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// The front of a safetensors file: a little-endian 64-bit length, then that much JSON. The tensors' bytes follow.
+struct SafetensorsHeader {
+  static constexpr int kVersion = 1;  ///< Of what Convoy adds to the format.
+  static constexpr int64_t kMaxBytes = 100'000'000;
+
+  struct Entry {
+    std::string type;  ///< "F32", "BF16", "I64" and so on.
+    Shape shape;
+    Range bytes;           ///< Counted from the end of the header.
+    std::string checksum;  ///< Empty in another program's file.
+  };
+
+  std::map<std::string, Entry> tensors;
+  Metadata metadata;
+  std::string checksum;  ///< Of all of the above, and so of the file.
+  int64_t size = 0;      ///< In bytes, length included.
+
+  /// Checks that the tensors fill the rest of the file exactly.
+  static SafetensorsHeader read(const InputFile& file);
+  std::string compute_checksum() const;
+  /// The length does not depend on the checksums' digits.
+  std::string encode() const;
+};
+
+}  // namespace convoy
