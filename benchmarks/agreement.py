@@ -1,0 +1,184 @@
+"""Checks one training step of the built-in nets, through `convoy train`, against PyTorch in float64.
+
+Rounding grows through a deep net, so Convoy may err three times as much as PyTorch does in fp32, or 1e-4 if that is
+more. The loss, the gradients and the running statistics are each held to that.
+
+On some inputs, rounding tips a ReLU or a maximum the other way, and a gradient then errs by percents: in PyTorch as in
+Convoy, but on other inputs. That would fail a correct Convoy, or excuse a wrong one. A mistake shows on every input,
+so each side is judged by its smallest error over a few.
+"""
+
+import argparse
+import copy
+import os
+import sys
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+import dropout_masks
+from program import convoy
+from torch_nets import NETS, Net, convoy_names
+
+SEED = 1
+FACTOR = 3
+FLOOR = 1e-4
+MAX_INPUTS = 8
+# A step of plain SGD at this rate leaves -RATE times the gradient in place of each weight, to the last bit or so.
+RATE = 2.0**30
+
+type Results = dict[str, dict[str, Tensor]]  # "loss", "gradients" and "statistics", each by Convoy's names.
+
+
+@dataclass(frozen=True)
+class Case:
+    """A small input, and what the built-in net does to it first: (x - mean) * scale."""
+
+    shape: tuple[int, ...]
+    mean: float = 114
+    scale: float = 1 / 58
+
+
+CASES = {
+    "lenet": Case((8, 1, 28, 28), mean=0, scale=1 / 256),
+    "alexnet": Case((2, 3, 99, 99)),
+    "googlenet": Case((2, 3, 64, 64)),
+    "vgg16": Case((2, 3, 32, 32)),
+    "resnet18": Case((2, 3, 48, 48)),
+    "resnet50": Case((2, 3, 48, 48)),
+    "mobilenet-v2": Case((2, 3, 48, 48)),
+    "cosmoflow": Case((1, 4, 32, 32, 32), mean=0, scale=1),
+    "cosmoflow-sc18": Case((1, 1, 112, 112, 112), mean=0, scale=1),
+}
+
+
+@dataclass(frozen=True, order=True)
+class Error:
+    size: float
+    tensor: str
+
+
+class ConvoyDropout(nn.Module):
+    def __init__(self, name: str, ratio: float) -> None:
+        super().__init__()
+        self.name = name
+        self.ratio = ratio
+
+    def forward(self, x: Tensor) -> Tensor:
+        mask = dropout_masks.kept(SEED, self.name, self.ratio, *x.shape)
+        return x * torch.from_numpy(mask) / (1 - self.ratio)
+
+
+def make_model(net: Net, sample: tuple[int, ...]) -> nn.Module:
+    """The net with Convoy's dropout masks, and no variable left at 0 or 1, where a mistake could hide."""
+    model = net.build(sample)
+    for name, module in list(model.named_modules()):
+        if isinstance(module, nn.Dropout):
+            model.set_submodule(name, ConvoyDropout(name, module.p))
+        elif isinstance(module, nn.BatchNorm2d):
+            for tensor in (module.weight, module.running_var):
+                nn.init.uniform_(tensor, 0.5, 1.5)
+            # With shifts around zero, an untrained ResNet-50 is so chaotic that fp32 errs by 20%, and anything passes.
+            for tensor in (module.bias, module.running_mean):
+                nn.init.uniform_(tensor, 0.5, 2.5)
+    return model
+
+
+def step_in_pytorch(net: Net, model: nn.Module, data: Tensor, labels: Tensor) -> Results:
+    """In the precision of `data`."""
+    model = copy.deepcopy(model).to(data.dtype)
+    loss = net.loss(model(data), labels.to(data.dtype) if labels.is_floating_point() else labels)
+    loss.backward()
+    names = convoy_names(model)
+    return {
+        "loss": {"loss": loss.detach()},
+        "gradients": {names[key]: parameter.grad for key, parameter in model.named_parameters()},
+        "statistics": {names[key]: buffer for key, buffer in model.named_buffers() if key in names},
+    }
+
+
+def step_in_convoy(name: str, model: nn.Module, data: Tensor, labels: Tensor, threads: int) -> Results:
+    names, state = convoy_names(model), model.state_dict()
+    before = {names[key]: state[key] for key in names}
+    settings = {"type": "SGD", "lr_policy": "fixed", "base_lr": RATE, "momentum": 0, "weight_decay": 0, "max_iter": 1}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        np.save(folder / "data.npy", data.numpy())
+        np.save(folder / "labels.npy", labels.numpy())
+        save_file(before, folder / "weights.safetensors")
+        result = convoy(
+            *("train", "--net", name, "--weights", folder / "weights.safetensors", "--out", folder / "run"),
+            *("--data", f"{folder / 'data.npy'},{folder / 'labels.npy'}", "--batch", len(data), "--shuffle", "none"),
+            *("--seed", SEED, "--threads", threads),
+            *(word for field, value in settings.items() for word in ("--set", f"{field}={value}")),
+        )
+        after = load_file(folder / "run" / "model.safetensors")
+    if unmatched := before.keys() ^ after.keys():
+        sys.exit(f"{name}: only one side has {', '.join(sorted(unmatched))}")
+    parameters = {names[key] for key, _ in model.named_parameters()}
+    return {
+        "loss": {"loss": torch.tensor(result["loss"], dtype=torch.float64)},
+        "gradients": {key: (before[key].double() - after[key].double()) / RATE for key in parameters},
+        "statistics": {key: after[key] for key in after.keys() - parameters},
+    }
+
+
+def worst_error(actual: dict[str, Tensor], exact: dict[str, Tensor]) -> Error:
+    """The largest error of any element, as a share of the largest value in its layer."""
+    # Not in its tensor: a shift whose effect a later batch normalization undoes has a gradient of exactly zero.
+    layers = {key: key.rpartition(".")[0] for key in exact}
+    largest: dict[str, float] = defaultdict(float)
+    for key, tensor in exact.items():
+        largest[layers[key]] = max(largest[layers[key]], tensor.abs().max().item())
+    differences = {key: (actual[key] - exact[key]).abs().nan_to_num(torch.inf).max().item() for key in exact}
+    return max(Error(differences[key] / largest[layers[key]], key) for key in exact)
+
+
+def judge(subject: str, ours: list[Error], theirs: list[Error]) -> bool:
+    passed = min(ours).size <= max(FACTOR * min(theirs).size, FLOOR)
+    verdict = "agrees" if passed else f"DISAGREES in {min(ours).tensor}"
+    sizes = [" ".join(f"{error.size:.1e}" for error in errors) for errors in (ours, theirs)]
+    print(f"{subject} {verdict}: Convoy errs by {sizes[0]}, PyTorch by {sizes[1]}", flush=True)
+    return passed
+
+
+def agrees(name: str, threads: int) -> bool:
+    net, case = NETS[name], CASES[name]
+    torch.manual_seed(SEED)
+    model = make_model(net, case.shape[1:])
+    ours: dict[str, list[Error]] = defaultdict(list)
+    theirs: dict[str, list[Error]] = defaultdict(list)
+    for _ in range(MAX_INPUTS):
+        raw, labels = torch.randn(case.shape) / case.scale + case.mean, net.random_labels(case.shape[0])
+        data = (raw - case.mean) * case.scale
+        exact = step_in_pytorch(net, model, data.double(), labels)
+        in_pytorch = step_in_pytorch(net, model, data, labels)
+        in_convoy = step_in_convoy(name, model, raw, labels, threads)
+        for part in filter(exact.get, exact):
+            ours[part].append(worst_error(in_convoy[part], exact[part]))
+            theirs[part].append(worst_error(in_pytorch[part], exact[part]))
+        if all(min(errors).size <= FLOOR for errors in ours.values()):
+            break  # No further input could change the verdict.
+
+    verdicts = [judge(f"{name:15} {part:11}", ours[part], theirs[part]) for part in ours]
+    return all(verdicts)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="benchmarks/agreement", description=__doc__)
+    parser.add_argument("nets", nargs="*", choices=CASES, metavar="NET", help=f"default: {' '.join(CASES)}")
+    parser.add_argument("--threads", type=int, default=os.process_cpu_count(), help="default: %(default)s")
+    args = parser.parse_args()
+    torch.set_num_threads(args.threads)
+    verdicts = [agrees(name, args.threads) for name in args.nets or CASES]
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,103 @@
+"""The programs that are timed, behind one interface.
+
+This process must not import PyTorch: on Linux a child's peak memory starts from its parent's.
+"""
+
+import contextlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, override
+
+from program import convoy
+
+TORCH_MODES = {
+    "eager": [],
+    "channels_last": ["--channels-last"],
+    "compile": ["--compile"],
+    "compile+channels_last": ["--compile", "--channels-last"],
+}
+MIN_STEPS = 2
+# PyTorch allocates its tensors anew in each step. Without huge pages, a third of its time can go to page faults.
+TORCH_HUGE_PAGES = os.environ.get("THP_MEM_ALLOC_ENABLE", "1")
+
+
+@dataclass(frozen=True)
+class Job:
+    net: str
+    batch: int
+    threads: int
+
+    def flags(self) -> list[str]:
+        return ["--net", self.net, "--batch", str(self.batch), "--threads", str(self.threads)]
+
+
+class Contender(ABC):
+    """One way to train one net, and its speed in each round so far."""
+
+    def __init__(self, name: str, job: Job) -> None:
+        self.name = name
+        self.job = job
+        self.speeds: list[float] = []
+        self._last = self.run(steps=1)  # Not counted: it tells how many steps fill a turn.
+        self.parameters: int = self._last["parameters"]
+        self.peak_rss_mb: float = self._last["peak_rss_mb"]
+
+    @abstractmethod
+    def run(self, steps: int) -> dict[str, Any]:
+        """Times whole training steps after a warm-up, and returns what `convoy bench` does."""
+
+    def take_turn(self, seconds: float) -> None:
+        self._last = self.run(max(MIN_STEPS, round(1000 * seconds / self._last["step_ms"])))
+        self.speeds.append(self._last["samples_per_s"])
+        self.peak_rss_mb = max(self.peak_rss_mb, self._last["peak_rss_mb"])
+        print(f"{self.job.net}: {self.name}: {self.speeds[-1]:.4g} samples/s", file=sys.stderr)
+
+    @property
+    def speed(self) -> float:
+        return statistics.median(self.speeds)
+
+
+class Convoy(Contender):
+    @override
+    def run(self, steps: int) -> dict[str, Any]:
+        return convoy("bench", *self.job.flags(), "--steps", steps)
+
+
+class PyTorch(Contender):
+    """A process that sleeps between its turns, and so compiles only once."""
+
+    def __init__(self, mode: str, job: Job) -> None:
+        prefix = Path(sys.prefix)
+        environment = os.environ | {
+            "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
+            "CXX": str(prefix / "bin" / "g++"),
+            "OMP_NUM_THREADS": str(job.threads),
+            "THP_MEM_ALLOC_ENABLE": TORCH_HUGE_PAGES,
+            "TORCHINDUCTOR_CACHE_DIR": str(prefix.parent / "torch-compile"),
+        }
+        command = [sys.executable, str(Path(__file__).with_name("torch_worker.py")), *job.flags(), *TORCH_MODES[mode]]
+        self._worker = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+        )
+        super().__init__(mode, job)
+
+    @override
+    def run(self, steps: int) -> dict[str, Any]:
+        assert self._worker.stdin
+        assert self._worker.stdout
+        with contextlib.suppress(BrokenPipeError):  # A worker that has died gives no answer either.
+            print(steps, file=self._worker.stdin, flush=True)
+        if not (answer := self._worker.stdout.readline()):
+            sys.exit(f"{self.job.net}: PyTorch's {self.name} mode ended with status {self._worker.wait()}")
+        result: dict[str, Any] = json.loads(answer)
+        return result
+
+    def close(self) -> None:
+        if self._worker.returncode is None:
+            self._worker.communicate()

@@ -1,0 +1,19 @@
+"""Runs the checkout's `./convoy`."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def convoy(*arguments: object) -> dict[str, Any]:
+    """The JSON result of a command. Exits with the command's messages if it fails."""
+    command = [str(ROOT / "convoy"), *map(str, arguments), "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{done.stderr}{done.stdout}{' '.join(command)} ended with status {done.returncode}")
+    result: dict[str, Any] = json.loads(done.stdout)
+    return result

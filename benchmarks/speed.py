@@ -1,0 +1,95 @@
+"""Times whole training steps of Convoy and of PyTorch in each of its modes, in turn, and prints a Markdown table."""
+
+import argparse
+import contextlib
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import report
+from contenders import TORCH_MODES, Contender, Convoy, Job, PyTorch
+from program import ROOT
+
+BATCHES = {
+    "lenet": 64,
+    "googlenet": 16,
+    "resnet50": 16,
+    "vgg16": 8,
+    "cosmoflow": 1,
+    "mobilenet-v2": 16,
+    "cosmoflow-sc18": 1,
+}
+TURN_SECONDS = 2.0
+BEHIND = 0.85  # A mode below this share of the best one's speed in the first round takes no more turns.
+
+
+def race(job: Job, rounds: int, *, one_thread: bool) -> report.Record:
+    ours = Convoy("Convoy", job)
+    single = Convoy("Convoy on one thread", dataclasses.replace(job, threads=1)) if one_thread else None
+    peers: list[PyTorch] = []
+    running: list[PyTorch] = []
+    with contextlib.ExitStack() as stack:
+        for mode in TORCH_MODES:
+            peer = stack.enter_context(contextlib.closing(PyTorch(mode, job)))
+            if peer.parameters != ours.parameters:
+                sys.exit(f"{job.net} has {ours.parameters} parameters in Convoy, but {peer.parameters} in PyTorch")
+            peer.take_turn(TURN_SECONDS)
+            peers.append(peer)
+            running.append(peer)
+            best = max(other.speed for other in running)
+            for slow in [other for other in running if other.speed < BEHIND * best]:
+                slow.close()  # At once, since each holds gigabytes.
+                running.remove(slow)
+        ours.take_turn(TURN_SECONDS)
+
+        order: list[Contender] = [*running, ours]
+        for _ in range(rounds - 1):
+            for contender in order:
+                contender.take_turn(TURN_SECONDS)
+    if single:
+        single.take_turn(TURN_SECONDS)
+    return report.describe_net(ours, peers, single)
+
+
+def positive(text: str) -> int:
+    if (value := int(text)) < 1:
+        raise argparse.ArgumentTypeError(f"{value} is not positive")
+    return value
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="benchmarks/pytorch", description=__doc__)
+    parser.add_argument("nets", nargs="*", choices=BATCHES, metavar="NET", help=f"default: {' '.join(BATCHES)}")
+    parser.add_argument("--threads", type=positive, default=os.process_cpu_count(), help="default: %(default)s")
+    parser.add_argument("--rounds", type=positive, default=3, help="default: %(default)s")
+    parser.add_argument("--one-thread", action="store_true", help="also time Convoy once on one thread")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=ROOT / "runs" / "pytorch.json",
+        help="where every round's figures go, as JSON (default: runs/pytorch.json)",
+    )
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = parse_arguments()
+    names = args.nets or list(BATCHES)
+    check = [sys.executable, str(Path(__file__).with_name("agreement.py")), *names, f"--threads={args.threads}"]
+    if subprocess.run(check, stdout=sys.stderr, check=False).returncode != 0:
+        sys.exit("Convoy and PyTorch were not shown to compute the same, so nothing was timed")
+
+    args.output.parent.mkdir(parents=True, exist_ok=True)
+    setup = report.describe_setup(args.threads)
+    nets = []
+    for name in names:
+        nets.append(race(Job(name, BATCHES[name], args.threads), args.rounds, one_thread=args.one_thread))
+        args.output.write_text(json.dumps({"version": 1, **setup, "nets": nets}, indent=2) + "\n")
+    print(report.markdown(setup, nets))
+
+
+if __name__ == "__main__":
+    main()

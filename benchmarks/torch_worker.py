@@ -1,0 +1,84 @@
+"""Trains one net in one of PyTorch's modes on request, so that each mode has a process and a peak memory of its own.
+
+Each line that it reads is a number of steps to time. It answers with a line of JSON, with the keys of `convoy bench`.
+"""
+
+import argparse
+import json
+import math
+import resource
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from torch_nets import NETS
+
+RATE = 1e-4  # Low, so that no net diverges or learns its one batch by heart.
+
+
+def prepare(name: str, batch: int, *, channels_last: bool, compiled: bool) -> tuple[Callable[[], Tensor], int]:
+    """A function that makes one whole training step and returns its loss, and the number of parameters."""
+    net = NETS[name]
+    model = net.build(net.sample)
+    data, labels = torch.randn(batch, *net.sample), net.random_labels(batch)
+    if channels_last:
+        layout = torch.channels_last if data.dim() == 4 else torch.channels_last_3d
+        model, data = model.to(memory_format=layout), data.to(memory_format=layout)
+    optimizer = torch.optim.SGD(model.parameters(), RATE, momentum=0.9, weight_decay=net.weight_decay, fused=True)
+
+    def forward(data: Tensor, labels: Tensor) -> Tensor:
+        return net.loss(model(data), labels)
+
+    loss_of = torch.compile(forward, fullgraph=True, dynamic=False) if compiled else forward
+
+    def step() -> Tensor:
+        optimizer.zero_grad()
+        loss = loss_of(data, labels)
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    return step, sum(parameter.numel() for parameter in model.parameters())
+
+
+def seconds_per_step(step: Callable[[], Tensor], steps: int) -> float:
+    start = time.perf_counter()
+    for _ in range(steps):
+        loss = step()
+    seconds = time.perf_counter() - start
+    if not math.isfinite(loss.item()):
+        sys.exit("the loss is not finite, so the timing means nothing")
+    return seconds / steps
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--net", choices=NETS, required=True)
+    parser.add_argument("--batch", type=int, required=True)
+    parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--channels-last", action="store_true")
+    parser.add_argument("--compile", action="store_true")
+    args = parser.parse_args()
+
+    torch.set_flush_denormal(True)  # Before any thread starts, so that all inherit it.
+    torch.set_num_threads(args.threads)
+    torch.manual_seed(0)
+    step, parameters = prepare(args.net, args.batch, channels_last=args.channels_last, compiled=args.compile)
+
+    step()  # Compiles, creates oneDNN's primitives and allocates the momentum.
+    for line in sys.stdin:
+        seconds = seconds_per_step(step, int(line))
+        result = {
+            "samples_per_s": args.batch / seconds,
+            "step_ms": 1000 * seconds,
+            "peak_rss_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+            "parameters": parameters,
+        }
+        print(json.dumps(result), flush=True)
+
+
+if __name__ == "__main__":
+    main()
