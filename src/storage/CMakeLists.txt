@@ -1,1 +1,2 @@
-convoy_folder(storage USES core)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+convoy_folder(storage USES core LIBRARIES PkgConfig::xxhash)

@@ -1,0 +1,1 @@
+convoy_folder(checkpoint USES core graph storage LIBRARIES nlohmann_json::nlohmann_json)
