@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/error.h"
-#include "core/random.h"
 #include "data/sampler.h"
 #include "data/source.h"
 #include "data/transformer.h"
@@ -33,30 +32,25 @@ class Dataset {
   /// InputError if that fails, or if the data are missing, damaged, empty or do not fit.
   Dataset(const Net& net, const std::string& replacement, const Notify& notify);
 
-  int64_t rows() const { return parts_.front().source->rows(); }
+  int64_t rows() const { return source_->rows(); }
   /// In the graph's order.
   const std::vector<Input>& inputs() const { return inputs_; }
+  /// The samples as they are stored, with one column for each input.
+  const Source& source() const { return *source_; }
+
   /// What Net::build takes.
   ShapeMap input_shapes(int64_t batch) const;
   /// The order to train in unless the user chooses: none if a feed says so, else global.
   Shuffle default_shuffle() const { return default_shuffle_; }
 
-  /// Sixteen hex digits that depend on the row count, the shapes and the stored values, but not on paths or formats. Of
-  /// large data it reads only a sample: see SpreadRows.
+  /// Sixteen hex digits that depend on the row count and the stored values, but not on paths or formats. Of large data
+  /// it reads only some rows, spread from the first to the last.
   std::string fingerprint() const;
+  /// What the sources and the means hold, at most.
   int64_t resident_bytes() const;
 
-  /// Reads rows for one thread, and holds the buffers for that.
-  class Reader;
-
  private:
-  /// A source that fills some consecutive inputs.
-  struct Part {
-    std::unique_ptr<Source> source;
-    size_t first_input = 0;
-  };
-
-  std::vector<Part> parts_;
+  std::unique_ptr<Source> source_;
   std::vector<Input> inputs_;
   Shuffle default_shuffle_ = Shuffle::global;
 };

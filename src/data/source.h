@@ -13,6 +13,8 @@ namespace convoy {
 /// A table of samples in a file: rows in a fixed order, and columns of arrays. Any thread may call anything.
 class Source {
  public:
+  static constexpr int64_t kMaxSampleValues = int64_t{1} << 28;
+
   struct Column {
     std::string name;
     Shape shape;                    ///< Of one sample.

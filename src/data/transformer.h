@@ -17,12 +17,16 @@ class Transformer {
 
   const Shape& input_shape() const { return input_; }
   const Shape& output_shape() const { return output_; }
-  bool is_identity() const;
+  bool is_identity() const { return scale_ == 1 && !mirror_ && mean_.empty() && input_ == output_; }
+  int64_t resident_bytes() const { return std::ssize(mean_) * int64_t{sizeof(float)}; }
 
   /// `random` is the sample's own generator, which decides the crop in training and the mirroring.
   void apply(std::span<const float> sample, std::span<float> result, Phase phase, const Random& random) const;
 
  private:
+  /// Where a line of the result, along the last axis, starts in the sample if the crop starts at the origin.
+  int64_t start_of_line(int64_t line) const;
+
   Shape input_;
   Shape output_;
   float scale_;

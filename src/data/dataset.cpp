@@ -1,0 +1,159 @@
+#include "data/dataset.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "data/feeds.h"
+#include "data/reader.h"
+#include "data/spread_rows.h"
+#include "graph/ops/convolution.h"
+#include "storage/checksum.h"
+
+namespace convoy {
+namespace {
+
+using Inputs = std::vector<Dataset::Input>;
+
+constexpr int64_t kFingerprintRows = 1 << 14;
+constexpr int64_t kFingerprintValues = 1 << 23;
+
+std::vector<int64_t> extents_above_one(const Shape& shape) {
+  std::vector<int64_t> dims = shape.dims();
+  std::erase(dims, 1);
+  return dims;
+}
+
+/// Whether there is one obvious way to see the first shape as the second: axes of extent 1 come or go, or one is flat.
+bool can_view_as(const Shape& stored, const Shape& needed) {
+  const bool flat = extents_above_one(stored).size() <= 1 || extents_above_one(needed).size() <= 1;
+  return stored.elements() == needed.elements() && (flat || extents_above_one(stored) == extents_above_one(needed));
+}
+
+/// The shape of the samples, before their transform, as an input of a fixed shape sees them.
+Shape view_for(const Shape& stored, const Shape& needed, const Transform& transform) {
+  if (transform.crop == 0) return can_view_as(stored, needed) ? needed : stored;
+  return stored.rank() + 1 == needed.rank() ? Shape{1} + stored : stored;
+}
+
+Dataset::Input fit_input(const Feed::Column& column, const Shape& stored, const Transform& transform) {
+  Transformer transformer(transform, column.shape ? view_for(stored, *column.shape, transform) : stored);
+  const Shape shape = transformer.output_shape();
+  if (column.shape && shape != *column.shape) {
+    const Shape& needed = *column.shape;
+    const int last = stored.rank() - 1;
+    const bool channels_last =
+        last > 1 && needed.rank() == stored.rank() && stored[last] == needed[0] && stored[0] != needed[0];
+    throw InputError("input {:?} takes samples of shape {}, but the data's have shape {}{}", column.input, needed,
+                     stored, channels_last ? "; channels must come first" : "");
+  }
+  return {.name = column.input, .shape = shape, .transformer = std::move(transformer)};
+}
+
+/// Whether a column might be an image or a volume that was stored without a channel axis.
+bool could_take_channel(const Feed::Column& column, const Source::Column& stored) {
+  return !column.shape && (stored.shape.rank() == 2 || stored.shape.rank() == 3);
+}
+
+ShapeMap shapes_of(const Inputs& inputs, int64_t batch) {
+  ShapeMap shapes;
+  for (const Dataset::Input& input : inputs) shapes[input.name] = Shape{batch} + input.shape;
+  return shapes;
+}
+
+/// One way to present the data to the net, which builds on it.
+struct Fit {
+  Inputs inputs;
+  Graph graph;
+};
+
+Fit fit(const Net& net, const Source& source, bool add_channel) {
+  Inputs inputs;
+  for (const Feed& feed : net.feeds) {
+    for (const Feed::Column& column : feed.columns) {
+      const Source::Column& stored = source.columns()[inputs.size()];
+      const bool first = &column == &feed.columns.front();
+      const Shape shape =
+          add_channel && first && could_take_channel(column, stored) ? Shape{1} + stored.shape : stored.shape;
+      inputs.push_back(in_context(format_as(feed.origin), [&] {
+        return in_context(source.locate(0, inputs.size()),
+                          [&] { return fit_input(column, shape, first ? feed.transform : Transform{}); });
+      }));
+    }
+  }
+  Graph graph = net.build(shapes_of(inputs, net.feeds.front().batch));
+  return {std::move(inputs), std::move(graph)};
+}
+
+std::optional<Fit> try_with_channel(const Net& net, const Source& source) {
+  try {
+    return fit(net, source, true);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+/// Whether the net would take the rows of a grey image for the channels of a signal.
+bool takes_image_for_signal(const Net& net, const Source& source, const Graph& graph) {
+  const auto is_grey_image = [](const Source::Column& column) {
+    return column.may_lack_channel && column.shape.rank() == 2;
+  };
+  const auto transforms_by_axis = [](const Feed& feed) { return feed.transform.crop != 0; };
+  const auto convolves_signal = [](const Node& node) {
+    const auto* convolution = node.op.as<Convolution>();
+    return convolution != nullptr && convolution->window.size() == 1;
+  };
+  return std::ranges::any_of(source.columns(), is_grey_image) &&
+         (std::ranges::any_of(net.feeds, transforms_by_axis) || std::ranges::any_of(graph.nodes(), convolves_signal));
+}
+
+/// Takes the samples as they are stored, unless the net needs a channel axis and can do with a new one.
+Fit best_fit(const Net& net, const Source& source) {
+  try {
+    Fit plain = fit(net, source, false);
+    if (!takes_image_for_signal(net, source, plain.graph)) return plain;
+    return try_with_channel(net, source).value_or(std::move(plain));
+  } catch (const InputError&) {
+    if (std::optional<Fit> other = try_with_channel(net, source)) return *std::move(other);
+    throw;
+  }
+}
+
+}  // namespace
+
+Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& notify)
+    : source_(open_feeds(net.feeds, replacement)) {
+  Fit best = best_fit(net, *source_);
+  inputs_ = std::move(best.inputs);
+  const std::vector<LabelUse> uses = label_uses(best.graph);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    Input& input = inputs_[i];
+    std::ranges::copy_if(uses, std::back_inserter(input.label_uses),
+                         [&](auto& use) { return use.input == input.name; });
+    const Shape& stored = source_->columns()[i].shape;
+    if (const Shape& seen = input.transformer.input_shape(); seen != stored && seen.elements() > 1) {
+      notify(fmt::format("input {:?} reads samples of shape {} as {}", input.name, stored, seen));
+    }
+  }
+  if (!std::ranges::all_of(net.feeds, &Feed::shuffle)) default_shuffle_ = Shuffle::none;
+}
+
+ShapeMap Dataset::input_shapes(int64_t batch) const { return shapes_of(inputs_, batch); }
+
+std::string Dataset::fingerprint() const {
+  Checksum sum;
+  sum.add_field(std::to_string(rows()));
+  Reader reader(*this);
+  const int64_t count = std::clamp<int64_t>(kFingerprintValues / Reader::values_per_row(*this), 2, kFingerprintRows);
+  for (const int64_t row : spread_rows(rows(), count)) {
+    for (const std::span<float> values : reader.read_stored(row)) sum.add_field(bytes_of(values));
+  }
+  return sum.hex();
+}
+
+int64_t Dataset::resident_bytes() const {
+  int64_t bytes = source_->resident_bytes();
+  for (const Input& input : inputs_) bytes += input.transformer.resident_bytes();
+  return bytes;
+}
+
+}  // namespace convoy

@@ -1,0 +1,108 @@
+#include "data/feeds.h"
+
+#include <fmt/ranges.h>
+
+#include <filesystem>
+#include <ranges>
+#include <vector>
+
+#include "core/error.h"
+
+namespace convoy {
+namespace {
+
+using Names = std::vector<std::string>;
+
+class SideBySide final : public Source {
+ public:
+  void add(const std::string& uri, std::span<const std::string> inputs) {
+    std::unique_ptr<Source> part = open_source(uri, inputs);
+    if (part->rows() == 0) throw InputError("{}: has no samples", uri);
+    if (parts_.empty()) first_uri_ = uri;
+    if (!parts_.empty() && part->rows() != rows()) {
+      throw InputError("{} has {} samples, but {} has {}; a net's sources are read in step, so they must agree", uri,
+                       part->rows(), first_uri_, rows());
+    }
+    columns_.insert(columns_.end(), part->columns().begin(), part->columns().end());
+    parts_.push_back(std::move(part));
+  }
+
+  int64_t rows() const override { return parts_.front()->rows(); }
+  const std::vector<Column>& columns() const override { return columns_; }
+
+  void read(int64_t row, std::span<const std::span<float>> values, std::string& scratch) const override {
+    for (const auto& part : parts_) {
+      part->read(row, values.first(part->columns().size()), scratch);
+      values = values.subspan(part->columns().size());
+    }
+  }
+
+  std::string locate(int64_t row, size_t column) const override {
+    auto part = parts_.begin();
+    for (; column >= (*part)->columns().size(); ++part) column -= (*part)->columns().size();
+    return (*part)->locate(row, column);
+  }
+
+  int64_t resident_bytes() const override {
+    int64_t bytes = 0;
+    for (const auto& part : parts_) bytes += part->resident_bytes();
+    return bytes;
+  }
+
+ private:
+  std::vector<std::unique_ptr<Source>> parts_;
+  std::vector<Column> columns_;
+  std::string first_uri_;
+};
+
+/// A name with a comma in it is no list if that file exists.
+Names split_list(const std::string& list) {
+  std::error_code ignored;
+  if (std::filesystem::exists(list, ignored)) return {list};
+  Names uris;
+  for (const auto uri : std::views::split(list, ',')) uris.emplace_back(uri.begin(), uri.end());
+  return uris;
+}
+
+Names inputs_of(std::span<const Feed> feeds) {
+  Names inputs;
+  for (const Feed& feed : feeds) {
+    for (const Feed::Column& column : feed.columns) inputs.push_back(column.input);
+  }
+  return inputs;
+}
+
+void add_list(SideBySide& table, const std::string& list, std::span<const Feed> feeds) {
+  const Names uris = split_list(list);
+  const Names inputs = inputs_of(feeds);
+  if (uris.size() == 1) {
+    table.add(uris[0], inputs);
+  } else if (uris.size() == inputs.size()) {
+    for (size_t i = 0; i < uris.size(); ++i) table.add(uris[i], std::span(inputs).subspan(i, 1));
+  } else if (uris.size() == feeds.size()) {
+    for (size_t i = 0; i < uris.size(); ++i) table.add(uris[i], inputs_of(feeds.subspan(i, 1)));
+  } else {
+    throw InputError("{}: lists {} sources, but the net's inputs are {::?}; give one source, or one for each input",
+                     list, uris.size(), inputs);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement) {
+  if (inputs_of(feeds).empty()) throw InputError("the net has no inputs that data could fill");
+  auto table = std::make_unique<SideBySide>();
+  if (!replacement.empty()) {
+    add_list(*table, replacement, feeds);
+    return table;
+  }
+  for (const Feed& feed : feeds) {
+    in_context(format_as(feed.origin), [&] {
+      if (feed.source.empty()) throw InputError("the net does not say where its data are; give them with --data");
+      add_list(*table, feed.source, {&feed, 1});
+    });
+  }
+  return table;
+}
+
+}  // namespace convoy

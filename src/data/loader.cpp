@@ -1,0 +1,153 @@
+#include "data/loader.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <stop_token>
+#include <thread>
+#include <vector>
+
+#include "data/reader.h"
+
+namespace convoy {
+namespace {
+
+/// One for the consumer, one for each thread, and one that is ready.
+int64_t slot_count(const LoaderOptions& options) { return options.threads + 2; }
+
+/// The samples in this rank's largest batch.
+int64_t capacity(const LoaderOptions& options) {
+  return share_of(std::min(options.global_batch, options.positions.size()), options.rank, options.ranks).size();
+}
+
+}  // namespace
+
+/// Batch k goes to slot k % slots. Threads claim batches in order, each as soon as the consumer has let go of the last
+/// one in its slot; a claimed slot is that thread's alone until it is marked as holding the batch.
+class Loader::Ring {
+ public:
+  Ring(const Dataset& dataset, const LoaderOptions& options)
+      : dataset_(dataset),
+        options_(options),
+        sampler_(dataset.rows(), options.shuffle, options.seed, options.global_batch, options.ranks),
+        augmentation_(Random(options.seed).fork("augmentation")),
+        batches_(options.positions.size() == 0 ? 0 : (options.positions.size() - 1) / options.global_batch + 1),
+        slots_(slot_count(options)) {
+    for (Slot& slot : slots_) {
+      for (const Dataset::Input& input : dataset.inputs())
+        slot.buffers.emplace_back((Shape{capacity(options)} + input.shape).elements());
+      slot.inputs.resize(slot.buffers.size());
+    }
+    for (int i = 0; i < options.threads; ++i) workers_.push_back(std::make_unique<Worker>(*this));
+  }
+
+  const Batch* next() {
+    std::unique_lock lock(mutex_);
+    if (given_ == batches_) return nullptr;
+    released_ = given_;
+    slot_released_.notify_one();
+    const Slot& slot = slot_of(given_);
+    slot_filled_.wait(lock, [&] { return slot.holds == given_; });
+    if (slot.error) std::rethrow_exception(slot.error);
+    ++given_;
+    return &slot.batch;
+  }
+
+ private:
+  struct Slot {
+    std::vector<std::vector<float>> buffers;
+    std::vector<std::span<const float>> inputs;
+    Batch batch;
+    std::exception_ptr error;
+    int64_t holds = -1;
+  };
+
+  /// Allocates before its thread starts, so that a failure reaches the caller.
+  struct Worker {
+    explicit Worker(Ring& ring)
+        : reader(ring.dataset_),
+          samples(ring.dataset_.inputs().size()),
+          thread([&ring, this](const std::stop_token& stop) { ring.work(*this, stop); }) {}
+
+    Reader reader;
+    std::vector<std::span<float>> samples;
+    std::jthread thread;
+  };
+
+  Slot& slot_of(int64_t batch) { return slots_[batch % std::ssize(slots_)]; }
+
+  void work(Worker& worker, const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    const auto has_work = [&] { return claimed_ < std::min(batches_, released_ + std::ssize(slots_)); };
+    while (slot_released_.wait(lock, stop, has_work) && !stop.stop_requested()) {
+      const int64_t batch = claimed_++;
+      Slot& slot = slot_of(batch);
+      lock.unlock();
+      try {
+        fill(slot, positions_of(batch), worker, stop);
+      } catch (...) {
+        slot.error = std::current_exception();
+      }
+      lock.lock();
+      slot.holds = batch;
+      slot_filled_.notify_one();
+    }
+  }
+
+  Range positions_of(int64_t batch) const {
+    const int64_t begin = options_.positions.begin + batch * options_.global_batch;
+    const int64_t size = std::min(options_.global_batch, options_.positions.end - begin);
+    const Range share = share_of(size, options_.rank, options_.ranks);
+    return {begin + share.begin, begin + share.end};
+  }
+
+  void fill(Slot& slot, Range positions, Worker& worker, const std::stop_token& stop) const {
+    const auto part = [&](size_t input, int64_t first, int64_t count) {
+      const int64_t values = dataset_.inputs()[input].shape.elements();
+      return std::span(slot.buffers[input]).subspan(first * values, count * values);
+    };
+    for (int64_t position = positions.begin; position < positions.end && !stop.stop_requested(); ++position) {
+      for (size_t i = 0; i < worker.samples.size(); ++i) worker.samples[i] = part(i, position - positions.begin, 1);
+      worker.reader.read(sampler_.row_at(position), worker.samples, options_.phase, augmentation_.fork(position));
+    }
+    for (size_t i = 0; i < slot.inputs.size(); ++i) slot.inputs[i] = part(i, 0, positions.size());
+    slot.batch = {slot.inputs, positions};
+  }
+
+  const Dataset& dataset_;
+  const LoaderOptions options_;
+  const Sampler sampler_;
+  const Random augmentation_;
+  const int64_t batches_;
+  std::vector<Slot> slots_;
+
+  std::mutex mutex_;
+  std::condition_variable_any slot_released_;
+  std::condition_variable slot_filled_;
+  int64_t claimed_ = 0;   ///< The batches that threads have begun.
+  int64_t given_ = 0;     ///< The batches that the consumer has had.
+  int64_t released_ = 0;  ///< Those that it is done with.
+
+  std::vector<std::unique_ptr<Worker>> workers_;  ///< Last, so that they stop first.
+};
+
+Loader::Loader(const Dataset& dataset, const LoaderOptions& options) {
+  if (options.threads < 1 || options.global_batch < 1)
+    throw std::invalid_argument("a loader needs a thread and a batch");
+  ring_ = std::make_unique<Ring>(dataset, options);
+}
+
+Loader::~Loader() = default;
+
+const Batch* Loader::next() { return ring_->next(); }
+
+int64_t Loader::memory_bytes(const Dataset& dataset, const LoaderOptions& options) {
+  int64_t batch_values = 0;
+  for (const auto& [name, shape] : dataset.input_shapes(capacity(options))) batch_values += shape.elements();
+  // A reader holds a row as floats, and as it is in the file, where a number may take eight bytes.
+  const int64_t reader_bytes = Reader::values_per_row(dataset) * int64_t{sizeof(float) + sizeof(double)};
+  return slot_count(options) * batch_values * int64_t{sizeof(float)} + options.threads * reader_bytes;
+}
+
+}  // namespace convoy

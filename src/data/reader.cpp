@@ -1,0 +1,65 @@
+#include "data/reader.h"
+
+#include <algorithm>
+
+#include "data/spread_rows.h"
+
+namespace convoy {
+
+Reader::Reader(const Dataset& dataset)
+    : dataset_(dataset), buffer_(values_per_row(dataset)), targets_(dataset.inputs().size()) {
+  std::span<float> rest = buffer_;
+  for (const Source::Column& column : dataset.source().columns()) {
+    stored_.push_back(rest.first(column.shape.elements()));
+    rest = rest.subspan(column.shape.elements());
+  }
+}
+
+int64_t Reader::values_per_row(const Dataset& dataset) {
+  int64_t values = 0;
+  for (const Source::Column& column : dataset.source().columns()) values += column.shape.elements();
+  return values;
+}
+
+std::span<const std::span<float>> Reader::read_stored(int64_t row) {
+  dataset_.source().read(row, stored_, scratch_);
+  return stored_;
+}
+
+void Reader::read(int64_t row, std::span<const std::span<float>> samples, Phase phase, const Random& random) {
+  const std::vector<Dataset::Input>& inputs = dataset_.inputs();
+  for (size_t i = 0; i < inputs.size(); ++i)
+    targets_[i] = inputs[i].transformer.is_identity() ? samples[i] : stored_[i];
+  dataset_.source().read(row, targets_, scratch_);
+
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].transformer.is_identity()) inputs[i].transformer.apply(stored_[i], samples[i], phase, random);
+    for (const LabelUse& use : inputs[i].label_uses) {
+      const auto bad = std::ranges::find_if_not(samples[i], [&](float label) { return use.accepts(label); });
+      if (bad != samples[i].end()) refuse_label(row, i, *bad, use);
+    }
+  }
+}
+
+void Reader::refuse_label(int64_t row, size_t input, float label, const LabelUse& use) {
+  bool hint = false;
+  if (label == static_cast<float>(use.classes)) {
+    if (!looks_one_based_) looks_one_based_ = labels_start_at_one(input, use);
+    hint = *looks_one_based_;
+  }
+  throw InputError("{}: label {} is not valid: {} takes whole numbers from 0 to {}{}{}",
+                   dataset_.source().locate(row, input), label, use.origin, use.classes - 1,
+                   use.ignore_label ? fmt::format(", and ignores {}", *use.ignore_label) : "",
+                   hint ? "; the labels look 1-based, so subtract 1 from each" : "");
+}
+
+bool Reader::labels_start_at_one(size_t input, const LabelUse& use) {
+  constexpr int64_t kMaxRows = 1 << 12;
+  constexpr int64_t kMaxValues = 1 << 26;
+  const auto fits = [&](float label) { return use.ignores(label) || use.accepts(label - 1); };
+  const int64_t count = std::clamp<int64_t>(kMaxValues / std::ssize(buffer_), 1, kMaxRows);
+  return std::ranges::all_of(spread_rows(dataset_.rows(), count),
+                             [&](int64_t row) { return std::ranges::all_of(read_stored(row)[input], fits); });
+}
+
+}  // namespace convoy

@@ -1,0 +1,64 @@
+#include "data/sampler.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/error.h"
+#include "core/range.h"
+
+namespace convoy {
+namespace {
+
+/// Element `index` of a random permutation of [0, size).
+///
+/// A Feistel network permutes the integers of some even number of bits. Applying it again until the result is below
+/// `size` restricts that to [0, size), in fewer than four tries on average (Black and Rogaway, 2002). Narrow halves mix
+/// badly, so they have at least three bits.
+int64_t permute(int64_t index, int64_t size, const Random& random) {
+  constexpr uint64_t kRounds = 8;
+  const int half = std::max(3, (static_cast<int>(std::bit_width(static_cast<uint64_t>(size - 1))) + 1) / 2);
+  const uint64_t mask = (uint64_t{1} << half) - 1;
+  auto value = static_cast<uint64_t>(index);
+  do {
+    for (uint64_t round = 0; round < kRounds; ++round) {
+      const uint64_t low = value & mask;
+      value = low << half | (((value >> half) + random.bits(low * kRounds + round)) & mask);
+    }
+  } while (value >= static_cast<uint64_t>(size));
+  return static_cast<int64_t>(value);
+}
+
+/// The part whose share_of(total, part, parts) holds `index`.
+int64_t owner_of(int64_t index, int64_t total, int64_t parts) {
+  const int64_t small = total / parts;
+  const int64_t larger_parts = total % parts;
+  return index < larger_parts * (small + 1) ? index / (small + 1) : (index - larger_parts) / small;
+}
+
+}  // namespace
+
+Sampler::Sampler(int64_t rows, Shuffle shuffle, uint64_t seed, int64_t global_batch, int ranks)
+    : rows_(rows), shuffle_(shuffle), random_(Random(seed).fork("order")), global_batch_(global_batch), ranks_(ranks) {
+  if (shuffle == Shuffle::shard && rows < ranks) {
+    throw InputError("{} samples cannot be dealt to {} ranks; use --shuffle global", rows, ranks);
+  }
+}
+
+int64_t Sampler::row_at(int64_t position) const {
+  if (shuffle_ == Shuffle::none) return position % rows_;
+  if (shuffle_ == Shuffle::shard) return row_of_shard(position);
+  return permute(position % rows_, rows_, random_.fork(position / rows_));
+}
+
+int64_t Sampler::row_of_shard(int64_t position) const {
+  const int64_t offset = position % global_batch_;
+  const int64_t rank = owner_of(offset, global_batch_, ranks_);
+  const Range share = share_of(global_batch_, rank, ranks_);
+  const int64_t taken = position / global_batch_ * share.size() + offset - share.begin;  // By this rank, so far.
+
+  const Range shard = share_of(rows_, rank, ranks_);
+  const Random pass = random_.fork("shard").fork(rank).fork(taken / shard.size());
+  return permute(shard.begin + permute(taken % shard.size(), shard.size(), pass), rows_, random_.fork("deal"));
+}
+
+}  // namespace convoy

@@ -1,0 +1,71 @@
+// Caffe's databases: an LMDB of Datum messages, each with an image and a label.
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "data/sources/formats.h"
+#include "data/sources/lmdb_file.h"
+#include "formats/caffe/datum.h"
+
+namespace convoy {
+namespace {
+
+Shape shape_of(const caffe::Datum& datum) { return {datum.dims[0], datum.dims[1], datum.dims[2]}; }
+
+class LmdbSource final : public Source {
+ public:
+  LmdbSource(const std::filesystem::path& path, InputNames inputs)
+      : file_(path), name_(path.filename() == "data.mdb" && path.has_parent_path() ? path.parent_path() : path) {
+    if (file_.size() == 0) throw InputError("{}: has no records", name_);
+    std::string scratch;
+    columns_.push_back({.name = inputs[0], .shape = sample_shape(Shape{1} + shape_of(read_datum(0, scratch)), name_)});
+    if (inputs.size() > 1) columns_.push_back({.name = inputs[1]});
+  }
+
+  int64_t rows() const override { return file_.size(); }
+  const std::vector<Column>& columns() const override { return columns_; }
+
+  void read(int64_t row, std::span<const std::span<float>> values, std::string& scratch) const override {
+    const caffe::Datum datum = read_datum(row, scratch);
+    if (!std::ranges::equal(datum.dims, columns_[0].shape.dims())) {
+      throw InputError("{}: has shape {}, but the first record has {}; all must be of one size", locate(row, 0),
+                       shape_of(datum), columns_[0].shape);
+    }
+    datum.copy_to(values[0]);
+    if (values.size() > 1) values[1][0] = static_cast<float>(datum.label);
+  }
+
+  std::string locate(int64_t row, size_t /*column*/) const override {
+    std::string scratch;
+    return fmt::format("{}: record {} (key {:?})", name_, row, file_.read(row, scratch).key);
+  }
+
+  int64_t resident_bytes() const override { return file_.resident_bytes(); }
+
+ private:
+  caffe::Datum read_datum(int64_t row, std::string& scratch) const {
+    const std::string_view record = file_.read(row, scratch).value;
+    try {
+      const caffe::Datum datum = caffe::parse_datum(record);
+      if (datum.encoded)
+        throw InputError("encoded images (JPEG, PNG) are not supported; write the database with raw pixels");
+      return datum;
+    } catch (const InputError& error) {
+      throw InputError("{}: {}", locate(row, 0), error.what());
+    }
+  }
+
+  LmdbFile file_;
+  std::string name_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_lmdb(const InputFile& file, InputNames inputs) {
+  if (!LmdbFile::recognizes(file)) return nullptr;
+  expect_columns(2, inputs, file.path());
+  return std::make_unique<LmdbSource>(file.path(), inputs);
+}
+
+}  // namespace convoy
