@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/tensor.h"
 #include "graph/graph.h"
@@ -21,12 +22,24 @@ struct Run {
   std::function<void(size_t ready)> on_gradients;
 };
 
+/// The cost of one op of a plan, after fusion.
+struct OpProfile {
+  std::string layer;
+  std::string op;
+  std::string kernel;
+  double flops = 0;  ///< Of the plain algorithm, which a kernel may undercut.
+  double bytes = 0;  ///< Of its inputs and outputs.
+  double seconds = 0;
+};
+
 /// A graph, ready to run. Kernels, layouts and memory are all fixed.
 class Plan {
  public:
   virtual ~Plan() = default;
 
   virtual void run(const Run& run) = 0;
+  /// Runs, and times each op.
+  virtual std::vector<OpProfile> profile(const Run& run) = 0;
 
   /// The graph's output at this index, row-major, as the last run of this plan left it.
   virtual std::span<const float> output(size_t index) const = 0;

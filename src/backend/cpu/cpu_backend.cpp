@@ -1,0 +1,157 @@
+#include "backend/cpu/cpu_backend.h"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <stdexcept>
+
+#include "backend/cpu/compile.h"
+#include "backend/cpu/pages.h"
+#include "backend/cpu/team.h"
+#include "backend/cpu/variable_store.h"
+#include "core/error.h"
+
+namespace convoy {
+namespace cpu {
+namespace {
+
+/// What the plans of one back end share. They run one at a time, so one workspace serves all.
+struct Device {
+  Collective& ranks;
+  Team team;
+  VariableStore variables;
+  Pages workspace;  ///< The threads' scratch, then the arena.
+};
+
+class CpuPlan final : public Plan {
+ public:
+  CpuPlan(Device& device, const Graph& graph, Program program)
+      : device_(device),
+        program_(std::move(program)),
+        addresses_(program_.buffers.size()),
+        gradients_(device.variables.gradients(graph)) {
+    for (const ValueId input : graph.inputs()) input_sizes_.push_back(graph.shape(input).elements());
+    for (const Output& output : graph.outputs()) outputs_.emplace_back(graph.shape(output.value).elements());
+    for (size_t i = 0; i < addresses_.size(); ++i) {
+      const Buffer& buffer = program_.buffers[i];
+      if (buffer.kind == Buffer::Kind::output) addresses_[i] = outputs_[buffer.index].data();
+      if (buffer.kind == Buffer::Kind::variable) {
+        addresses_[i] = device.variables.at(graph.variables()[buffer.index].name).values.data();
+      }
+    }
+    schedule_gradients(graph);
+  }
+
+  void run(const Run& run) override {
+    bind(run);
+    for (size_t stage = 0; stage < program_.stages.size(); ++stage) run_stage(stage, run);
+  }
+
+  std::vector<OpProfile> profile(const Run& run) override {
+    bind(run);
+    std::vector<OpProfile> ops;
+    for (size_t stage = 0; stage < program_.stages.size(); ++stage) {
+      const auto start = std::chrono::steady_clock::now();
+      run_stage(stage, run);
+      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+      if (program_.stages[stage].steps.empty()) continue;
+      ops.emplace_back(program_.stages[stage].description).seconds = elapsed.count();
+    }
+    return ops;
+  }
+
+  std::span<const float> output(size_t index) const override { return outputs_.at(index); }
+  std::span<float> gradients() override { return gradients_; }
+  int64_t workspace_bytes() const override { return workspace_floats() * int64_t{sizeof(float)}; }
+  int64_t workspace_floats() const { return all_scratch_floats() + program_.arena_floats; }
+
+ private:
+  int64_t all_scratch_floats() const { return device_.team.size() * program_.scratch_floats; }
+
+  /// Finds the stages after which more of the gradients is final.
+  void schedule_gradients(const Graph& graph) {
+    std::map<size_t, size_t> stage_by_offset;
+    for (size_t stage = 0; stage < program_.stages.size(); ++stage) {
+      for (const int index : program_.stages[stage].assigned) {
+        const Variable& variable = graph.variables()[index];
+        if (variable.role != Variable::Role::gradient) continue;
+        stage_by_offset[device_.variables.at(variable.name).values.data() - gradients_.data()] = stage;
+      }
+    }
+    ready_after_.resize(program_.stages.size());
+    size_t latest = 0;
+    for (auto next = stage_by_offset.begin(); next != stage_by_offset.end();) {
+      latest = std::max(latest, next->second);
+      ready_after_[latest] = ++next == stage_by_offset.end() ? gradients_.size() : next->first;
+    }
+  }
+
+  void bind(const Run& run) {
+    if (!std::ranges::equal(run.inputs, input_sizes_, {}, [](std::span<const float> input) { return input.size(); })) {
+      throw std::logic_error("the inputs of a run do not fit its plan");
+    }
+    device_.team.enlist();
+    float* arena = device_.workspace.floats().data() + all_scratch_floats();
+    for (size_t i = 0; i < addresses_.size(); ++i) {
+      const Buffer& buffer = program_.buffers[i];
+      if (buffer.kind == Buffer::Kind::arena) addresses_[i] = arena + buffer.offset;
+      // Lowering never gives a step an input to write to.
+      if (buffer.kind == Buffer::Kind::input) addresses_[i] = const_cast<float*>(run.inputs[buffer.index].data());
+    }
+  }
+
+  void run_stage(size_t stage, const Run& run) {
+    const Task prototype{0, {}, device_.workspace.floats().data(), addresses_, run, device_.ranks};
+    for (const Step& step : program_.stages[stage].steps) device_.team.run(step, prototype, program_.scratch_floats);
+    if (ready_after_[stage] != 0 && run.on_gradients) run.on_gradients(ready_after_[stage]);
+  }
+
+  Device& device_;
+  Program program_;
+  std::vector<float*> addresses_;  ///< Of each buffer.
+  std::vector<size_t> input_sizes_;
+  std::vector<std::vector<float>> outputs_;
+  std::span<float> gradients_;
+  std::vector<size_t> ready_after_;  ///< For each stage, how much of gradients_ is final; zero if no more than before.
+};
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(const CpuOptions& options, Collective& ranks) : options_(options), device_{ranks, Team(options.threads)} {}
+
+  std::unique_ptr<Plan> compile(const Graph& graph) override {
+    device_.team.enlist();  // oneDNN fits its primitives to the number of threads.
+    device_.variables.add(graph);
+    auto plan = std::make_unique<CpuPlan>(device_, graph, compile_program(graph, options_));
+    if (plan->workspace_floats() > std::ssize(device_.workspace.floats())) {
+      device_.workspace = Pages(plan->workspace_floats());
+    }
+    return plan;
+  }
+
+  void write(const std::string& variable, const Tensor& tensor) override {
+    const VariableStore::Entry& entry = device_.variables.at(variable);
+    if (tensor.shape != entry.shape || tensor.values.size() != entry.values.size()) {
+      throw InputError("\"{}\" has shape {}, and cannot take values of shape {}", variable, entry.shape, tensor.shape);
+    }
+    std::ranges::copy(tensor.values, entry.values.begin());
+  }
+
+  Tensor read(const std::string& variable) const override {
+    const VariableStore::Entry& entry = device_.variables.at(variable);
+    return {entry.shape, {entry.values.begin(), entry.values.end()}};
+  }
+
+ private:
+  CpuOptions options_;
+  Device device_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options, Collective& ranks) {
+  return std::make_unique<cpu::CpuBackend>(options, ranks);
+}
+
+}  // namespace convoy

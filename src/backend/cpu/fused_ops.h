@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <type_traits>
+
+#include "backend/cpu/kernels/rectifier.h"
+#include "backend/cpu/layout.h"
+#include "graph/ops/batch_norm.h"
+#include "graph/ops/convolution.h"
+#include "graph/ops/pooling.h"
+
+// The ops that the passes of this back end bring into a graph.
+
+namespace convoy::cpu {
+
+/// What a kernel does to its results while they are still in cache: see kernels::Finish.
+struct Epilogue {
+  /// Those after the first two are optional.
+  enum Input : uint8_t { kData, kWeights, kBias, kScale, kShift, kAddend, kWitness, kInputs };
+  enum Result : uint8_t { kY, kChoice, kMoments };
+
+  std::optional<Rectifier> rectifier;
+  std::optional<Pooling> pooling;  ///< Of the results, before all else.
+};
+
+/// The core of an op that is nothing but an epilogue. It has no weights.
+struct Pointwise {
+  static constexpr std::string_view kName = "Pointwise";
+
+  Shapes infer(const InputShapes& in) const { return {in[0]}; }
+};
+
+/// A Convolution, a ConvolutionInputGradient or a Pointwise, with an epilogue.
+///
+/// (Epilogue::Input...) → y, the pooling's choice, and ChannelMoments(y) if a bias is all that the epilogue has
+template <typename Core>
+struct Fused {
+  static constexpr std::string_view kName = Core::kName;
+  Core core;
+  Epilogue epilogue;
+
+  static InputShapes core_inputs(const InputShapes& in) {
+    return InputShapes({in[0], in.has(1) ? std::optional(in[1]) : std::nullopt});
+  }
+  Shapes infer(const InputShapes& in) const {
+    Shape y = core.infer(core_inputs(in))[0];
+    if (epilogue.pooling) y = epilogue.pooling->infer(InputShapes({y}))[0];
+    return {y, y, {2, channels_of(y)}};
+  }
+  double flops(const InputShapes& in) const { return Op(core).flops(core_inputs(in)); }
+};
+
+/// The mean and the biased variance of each channel. (x) → [2, channels]
+struct ChannelMoments {
+  static constexpr std::string_view kName = "ChannelMoments";
+
+  Shapes infer(const InputShapes& in) const { return {{2, channels_of(in[0])}}; }
+};
+
+/// The statistics of a BatchNorm in training, over `samples` values a channel.
+///
+/// (moments, running mean, running variance, count or absent) → BatchNorm's outputs after y
+struct BatchStatistics {
+  static constexpr std::string_view kName = "BatchStatistics";
+  BatchNorm norm;
+  int64_t samples = 0;
+
+  Shapes infer(const InputShapes& in) const { return {in[1], in[1], in[1], in[1], {1}}; }
+};
+
+/// A normalization as x · a + b. (mean, inverse deviation, scale or absent, shift or absent) → a, b
+struct ChannelFactors {
+  static constexpr std::string_view kName = "ChannelFactors";
+
+  Shapes infer(const InputShapes& in) const { return {in[0], in[0]}; }
+};
+
+}  // namespace convoy::cpu

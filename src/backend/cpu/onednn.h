@@ -1,0 +1,39 @@
+#pragma once
+
+#include <oneapi/dnnl/dnnl.hpp>
+#include <vector>
+
+#include "backend/cpu/lowering.h"
+
+namespace convoy::cpu {
+
+/// Adds oneDNN primitives to a node's steps. They, their memory objects and their scratch are all made now.
+class OneDnn {
+ public:
+  struct Argument {
+    int role;  ///< DNNL_ARG_...
+    dnnl::memory::desc description;
+    Slot slot;
+  };
+
+  explicit OneDnn(Lowering& lowering);
+
+  static dnnl::memory::desc describe(const dnnl::memory::dims& dims, const dnnl::memory::dims& strides) {
+    return {dims, dnnl::memory::data_type::f32, strides};
+  }
+  const dnnl::engine& engine() const { return engine_; }
+  /// For every primitive: its scratch comes from the arena.
+  const dnnl::primitive_attr& attributes() const { return attributes_; }
+
+  void add(const dnnl::primitive_desc_base& description, std::vector<Argument> arguments);
+  void add_reorder(const dnnl::memory::desc& from_description, Slot from, const dnnl::memory::desc& to_description,
+                   Slot to);
+  Slot temporary(const dnnl::memory::desc& description);
+
+ private:
+  Lowering& lowering_;
+  dnnl::engine engine_;
+  dnnl::primitive_attr attributes_;
+};
+
+}  // namespace convoy::cpu

@@ -1,0 +1,147 @@
+#include <cmath>
+
+#include "backend/cpu/kernels/channels.h"
+#include "backend/cpu/ops/destination.h"
+#include "backend/cpu/ops/rules.h"
+
+namespace convoy::cpu {
+namespace {
+
+float inverse_deviation(float variance, float epsilon) { return 1 / std::sqrt(variance + epsilon); }
+
+void pointwise(Lowering& lowering, const Fused<Pointwise>& op) {
+  const Slot x = lowering.input(Epilogue::kData, Layout::channels_last);
+  const auto over = lowering.has_input(Epilogue::kAddend) ? Epilogue::kAddend : Epilogue::kData;
+  const Destination destination = Destination::of(lowering, op.epilogue, over);
+  destination.add_from(lowering, x);
+  lowering.describe("read" + destination.describe());
+}
+
+void channel_moments(Lowering& lowering, const ChannelMoments& /*op*/) {
+  const Shape shape = lowering.input_shape(0);
+  const int64_t channels = channels_of(shape);
+  const int64_t block = ceil_div(4096, channels);
+  const Slot x = lowering.input(0, Layout::channels_last);
+  const Division division = lowering.divide(pixels_of(shape), channels);
+  const TaskMoments sums = TaskMoments::allocate(lowering, division, channels);
+  lowering.add({division, [=](const Task& task) {
+                  float* own = sums.begin(task);
+                  for (int64_t first = task.items.begin; first < task.items.end; first += block) {
+                    kernels::add_moments(own, channels,
+                                         {.values = task[x] + first * channels,
+                                          .pitch = channels,
+                                          .channels = {0, channels},
+                                          .length = std::min(block, task.items.end - first)});
+                  }
+                }});
+  sums.merge(lowering, {}, lowering.output());
+}
+
+void batch_statistics(Lowering& lowering, const BatchStatistics& op) {
+  const int64_t channels = lowering.output_shape()[0];
+  const Slot moments = lowering.input(0);
+  const Slot old_mean = lowering.input(1);
+  const Slot old_variance = lowering.input(2);
+  const Slot old_count = lowering.input(3);
+  const Slot mean = lowering.output(0);
+  const Slot inverse = lowering.output(1);
+  const Slot new_mean = lowering.output(2);
+  const Slot new_variance = lowering.output(3);
+  const Slot new_count = old_count ? lowering.output(4) : Slot{};
+  const float keep = op.norm.keep;
+  const float weight = old_count ? 1 : 1 - keep;
+  const float unbias = op.samples > 1 ? static_cast<float>(op.samples) / static_cast<float>(op.samples - 1) : 1;
+  lowering.add_serial([=](const Task& task) {
+    for (int64_t c = 0; c < channels; ++c) {
+      const float variance = task[moments][channels + c];
+      task[mean][c] = task[moments][c];
+      task[inverse][c] = inverse_deviation(variance, op.norm.epsilon);
+      task[new_mean][c] = keep * task[old_mean][c] + weight * task[moments][c];
+      task[new_variance][c] = keep * task[old_variance][c] + weight * unbias * variance;
+    }
+    if (old_count) *task[new_count] = keep * *task[old_count] + 1;
+  });
+}
+
+void stored_statistics(Lowering& lowering, const StoredStatistics& op) {
+  const int64_t channels = lowering.output_shape()[0];
+  const Slot stored_mean = lowering.input(0);
+  const Slot stored_variance = lowering.input(1);
+  const Slot count = lowering.input(2);
+  const Slot mean = lowering.output(0);
+  const Slot inverse = lowering.output(1);
+  lowering.add_serial([=](const Task& task) {
+    const float divisor = count ? *task[count] : 1;
+    const float factor = divisor == 0 ? 0 : 1 / divisor;
+    for (int64_t c = 0; c < channels; ++c) {
+      task[mean][c] = task[stored_mean][c] * factor;
+      task[inverse][c] = inverse_deviation(task[stored_variance][c] * factor, op.epsilon);
+    }
+  });
+}
+
+void channel_factors(Lowering& lowering, const ChannelFactors& /*op*/) {
+  const int64_t channels = lowering.output_shape()[0];
+  const Slot mean = lowering.input(0);
+  const Slot inverse = lowering.input(1);
+  const Slot scale = lowering.input(2);
+  const Slot shift = lowering.input(3);
+  const Slot a = lowering.output(0);
+  const Slot b = lowering.output(1);
+  lowering.add_serial([=](const Task& task) {
+    for (int64_t c = 0; c < channels; ++c) {
+      task[a][c] = task[inverse][c] * (scale ? task[scale][c] : 1);
+      task[b][c] = (shift ? task[shift][c] : 0) - task[mean][c] * task[a][c];
+    }
+  });
+}
+
+/// With r the inverse deviation and m the values a channel: dshift = Σ dy, dscale = r · Σ dy · (x - mean), and
+/// dx = scale · r · (dy - dshift / m - (x - mean) · r · dscale / m). With stored statistics, only dy is in the bracket.
+void batch_norm_gradient(Lowering& lowering, const BatchNormGradient& op) {
+  const Shape shape = lowering.input_shape(0);
+  const int64_t channels = channels_of(shape);
+  const Slot dy = lowering.input(0, Layout::channels_last);
+  const Slot x = lowering.input(1, Layout::channels_last);
+  const Slot mean = lowering.input(2);
+  const Slot inverse = lowering.input(3);
+  const Slot scale = lowering.input(4);
+  const Slot dscale = lowering.output(1);
+  const Slot dshift = lowering.output(2);
+  add_channel_sums(lowering, shape, {dy, channels}, x, mean, dshift, dscale);
+
+  const Slot a = lowering.temporary(channels);
+  const Slot b = lowering.temporary(channels);
+  const Slot offset = lowering.temporary(channels);
+  const float share = op.training ? 1 / static_cast<float>(pixels_of(shape)) : 0;
+  lowering.add_serial([=](const Task& task) {
+    for (int64_t c = 0; c < channels; ++c) {
+      const float r = task[inverse][c];
+      task[dscale][c] *= r;
+      task[a][c] = r * (scale ? task[scale][c] : 1);
+      task[b][c] = -task[a][c] * r * task[dscale][c] * share;
+      task[offset][c] = -task[a][c] * task[dshift][c] * share;
+    }
+  });
+
+  if (!lowering.needs_output(0)) return;
+  const Slot dx = lowering.output_over(0, 0, Layout::channels_last);
+  lowering.add({lowering.divide(pixels_of(shape), channels), [=](const Task& task) {
+                  const int64_t at = task.items.begin * channels;
+                  kernels::blend_columns({task[dy] + at, task[x] + at, task[a], task[b], task[mean], task[offset],
+                                          task[dx] + at, task.items.size(), channels});
+                }});
+}
+
+}  // namespace
+
+void add_batch_norm_rules(Rules& rules) {
+  rules.add(pointwise);
+  rules.add(channel_moments);
+  rules.add(batch_statistics);
+  rules.add(stored_statistics);
+  rules.add(channel_factors);
+  rules.add(batch_norm_gradient);
+}
+
+}  // namespace convoy::cpu

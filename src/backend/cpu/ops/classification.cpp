@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <numeric>
+
+#include "backend/cpu/ops/rules.h"
+#include "core/error.h"
+#include "graph/labels.h"
+#include "graph/ops/classification.h"
+#include "graph/ops/softmax.h"
+
+namespace convoy::cpu {
+namespace {
+
+/// The scores of one position, which lie `step` apart.
+struct Line {
+  float* first;
+  int64_t step;
+  int64_t size;
+
+  float& operator[](int64_t index) const { return first[index * step]; }
+};
+
+/// The lines along one axis of a node's input, and of other tensors of its shape. They are in the row-major order of
+/// the other axes, as labels are; so only the channels can be the axis of a channels-last tensor.
+struct Lines {
+  Layout layout;
+  AxisView view;
+
+  static Lines of(const Lowering& lowering, int input, int64_t axis) {
+    const Shape shape = lowering.input_shape(input);
+    const int along = shape.resolve_axis(axis);
+    const Layout layout = along == 1 ? lowering.preferred_layout() : Layout::plain;
+    return {layout, view_around(shape, layout, along)};
+  }
+  Line at(float* tensor, int64_t index) const { return {tensor + view.start(index), view.inner, view.extent}; }
+  Division divide(const Lowering& lowering) const { return lowering.divide(view.lines(), 16 * view.extent); }
+};
+
+float largest(Line x) {
+  float result = x[0];
+  for (int64_t c = 1; c < x.size; ++c) result = std::max(result, x[c]);
+  return result;
+}
+
+/// y = factor · softmax(x); the two may be the same.
+void scaled_softmax(Line x, Line y, float factor) {
+  const float top = largest(x);
+  float total = 0;
+  for (int64_t c = 0; c < x.size; ++c) total += y[c] = std::exp(x[c] - top);
+  for (int64_t c = 0; c < x.size; ++c) y[c] *= factor / total;
+}
+
+void softmax(Lowering& lowering, const Softmax& op) {
+  const Lines lines = Lines::of(lowering, 0, op.axis);
+  const Slot x = lowering.input(0, lines.layout);
+  const Slot y = lowering.output_over(0, 0, lines.layout);
+  lowering.add({lines.divide(lowering), [=](const Task& task) {
+                  for (int64_t i = task.items.begin; i < task.items.end; ++i) {
+                    scaled_softmax(lines.at(task[x], i), lines.at(task[y], i), 1);
+                  }
+                }});
+}
+
+void softmax_gradient(Lowering& lowering, const SoftmaxGradient& op) {
+  const Lines lines = Lines::of(lowering, 0, op.axis);
+  const Slot dy = lowering.input(0, lines.layout);
+  const Slot y = lowering.input(1, lines.layout);
+  const Slot dx = lowering.output_over(0, 0, lines.layout);
+  lowering.add({lines.divide(lowering), [=](const Task& task) {
+                  for (int64_t i = task.items.begin; i < task.items.end; ++i) {
+                    const Line arriving = lines.at(task[dy], i);
+                    const Line p = lines.at(task[y], i);
+                    const Line leaving = lines.at(task[dx], i);
+                    float mean = 0;
+                    for (int64_t c = 0; c < p.size; ++c) mean += arriving[c] * p[c];
+                    for (int64_t c = 0; c < p.size; ++c) leaving[c] = p[c] * (arriving[c] - mean);
+                  }
+                }});
+}
+
+/// Adds the steps of an op that averages score(line, label) over the labels that are not ignored. `divisor` replaces
+/// their count, if it is given.
+void add_mean_score(Lowering& lowering, int64_t axis, std::optional<int64_t> ignore_label,
+                    std::optional<int64_t> divisor, auto score) {
+  const Lines lines = Lines::of(lowering, 0, axis);
+  const LabelUse use{.classes = lines.view.extent, .ignore_label = ignore_label, .origin = lowering.node().origin};
+  const Slot scores = lowering.input(0, lines.layout);
+  const Slot labels = lowering.input(1);
+  const Slot mean = lowering.output(0);
+  const Slot count = lowering.output(1);
+
+  // The loader has checked labels that come straight from the data, but not those that the net computes.
+  lowering.add_serial([=](const Task& task) {
+    int64_t valid = 0;
+    for (const float label : std::span(task[labels], lines.view.lines())) {
+      if (!use.accepts(label)) {
+        throw InputError("{}: label {} is not a whole number from 0 to {}", use.origin, label, use.classes - 1);
+      }
+      if (!use.ignores(label)) ++valid;
+    }
+    *task[count] = static_cast<float>(divisor.value_or(valid));
+  });
+  const Division division = lines.divide(lowering);
+  const Slot partials = lowering.temporary(division.tasks());
+  lowering.add({division, [=](const Task& task) {
+                  double total = 0;
+                  for (int64_t i = task.items.begin; i < task.items.end; ++i) {
+                    const float label = task[labels][i];
+                    if (!use.ignores(label)) total += score(lines.at(task[scores], i), static_cast<int64_t>(label));
+                  }
+                  task[partials][task.index] = static_cast<float>(total);
+                }});
+  lowering.add_serial([=](const Task& task) {
+    const double total = std::accumulate(task[partials], task[partials] + division.tasks(), 0.0);
+    *task[mean] = static_cast<float>(total / std::max(*task[count], 1.0F));
+  });
+}
+
+std::optional<int64_t> fixed_count(const SoftmaxLoss& op, const Shape& scores) {
+  const int axis = scores.resolve_axis(op.axis);
+  switch (op.normalization) {
+    case SoftmaxLoss::Normalization::full:
+      return scores.elements() / scores[axis];
+    case SoftmaxLoss::Normalization::batch:
+      return scores.elements(0, axis);
+    case SoftmaxLoss::Normalization::none:
+      return 1;
+    case SoftmaxLoss::Normalization::valid:
+      break;
+  }
+  return std::nullopt;
+}
+
+void softmax_loss(Lowering& lowering, const SoftmaxLoss& op) {
+  add_mean_score(lowering, op.axis, op.ignore_label, fixed_count(op, lowering.input_shape(0)),
+                 [](Line x, int64_t label) {
+                   const float top = largest(x);
+                   float total = 0;
+                   for (int64_t c = 0; c < x.size; ++c) total += std::exp(x[c] - top);
+                   return std::min(std::log(total) + (top - x[label]), -std::log(FLT_MIN));  // Keeps a NaN.
+                 });
+}
+
+void softmax_loss_gradient(Lowering& lowering, const SoftmaxLossGradient& gradient) {
+  const Lines lines = Lines::of(lowering, 1, gradient.forward.axis);
+  const LabelUse use{.ignore_label = gradient.forward.ignore_label};
+  const Slot dloss = lowering.input(0);
+  const Slot scores = lowering.input(1, lines.layout);
+  const Slot labels = lowering.input(2);
+  const Slot count = lowering.input(3);
+  const Slot dscores = lowering.output_over(0, 1, lines.layout);
+  lowering.add({lines.divide(lowering), [=](const Task& task) {
+                  const float weight = *task[dloss] / std::max(*task[count], 1.0F);
+                  for (int64_t i = task.items.begin; i < task.items.end; ++i) {
+                    const float label = task[labels][i];
+                    const Line dx = lines.at(task[dscores], i);
+                    scaled_softmax(lines.at(task[scores], i), dx, use.ignores(label) ? 0 : weight);
+                    if (!use.ignores(label)) dx[static_cast<int64_t>(label)] -= weight;
+                  }
+                }});
+}
+
+void accuracy(Lowering& lowering, const Accuracy& op) {
+  add_mean_score(lowering, op.axis, op.ignore_label, std::nullopt, [top_k = op.top_k](Line x, int64_t label) {
+    int64_t beaten = 0;
+    for (int64_t c = 0; c < x.size; ++c) beaten += x[c] < x[label] ? 1 : 0;
+    return x.size - beaten <= top_k ? 1.0F : 0.0F;
+  });
+}
+
+}  // namespace
+
+void add_classification_rules(Rules& rules) {
+  rules.add(softmax);
+  rules.add(softmax_gradient);
+  rules.add(softmax_loss);
+  rules.add(softmax_loss_gradient);
+  rules.add(accuracy);
+}
+
+}  // namespace convoy::cpu

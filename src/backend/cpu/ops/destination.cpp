@@ -1,0 +1,68 @@
+#include "backend/cpu/ops/destination.h"
+
+namespace convoy::cpu {
+
+Destination Destination::of(Lowering& lowering, const Epilogue& epilogue, Epilogue::Input over) {
+  const Shape y = lowering.output_shape();
+  const bool keeps_choices = lowering.needs_output(Epilogue::kChoice);
+  return {.output = lowering.output_rows(Epilogue::kY, over),
+          .pixels = pixels_of(y),
+          .channels = channels_of(y),
+          .bias = lowering.input(Epilogue::kBias),
+          .scale = lowering.input(Epilogue::kScale),
+          .shift = lowering.input(Epilogue::kShift),
+          .addend = lowering.input(Epilogue::kAddend, Layout::channels_last),
+          .witness = lowering.input(Epilogue::kWitness, Layout::channels_last),
+          .rectifier = epilogue.rectifier,
+          .pools = epilogue.pooling.has_value(),
+          .choices = keeps_choices ? lowering.opaque_output(Epilogue::kChoice, ceil_div(y.elements(), 4)) : Slot{},
+          .moments = lowering.output_if_needed(Epilogue::kMoments)};
+}
+
+bool Destination::is_plain_store() const { return output.pitch == channels && describe().empty(); }
+
+std::string Destination::describe() const {
+  std::string text;
+  if (pools) text += " + pool";
+  if (bias) text += " + bias";
+  if (moments) text += " + moments";
+  if (scale) text += " + normalize";
+  if (addend) text += " + add";
+  if (rectifier) text += witness ? " + mask" : " + rectify";
+  return text;
+}
+
+void Destination::add(Lowering& lowering, Step step,
+                      std::function<void(const Task&, const kernels::Finish&)> body) const {
+  const TaskMoments sums = moments ? TaskMoments::allocate(lowering, step.division, channels) : TaskMoments{};
+  step.body = [*this, sums, body = std::move(body)](const Task& task) {
+    body(task, {.output = task[output.slot],
+                .output_pitch = output.pitch,
+                .channels = channels,
+                .bias = task[bias],
+                .scale = task[scale],
+                .shift = task[shift],
+                .addend = task[addend],
+                .witness = task[witness],
+                .rectifier = rectifier,
+                .moments = sums.begin(task)});
+  };
+  lowering.add(std::move(step));
+  if (moments) sums.merge(lowering, bias, moments);
+}
+
+void Destination::add_from(Lowering& lowering, Slot results) const {
+  // Moments are summed column by column, so they take the pixels in blocks that stay in cache.
+  const int64_t block = moments ? ceil_div(4096, channels) : pixels;
+  add(lowering, {lowering.divide(pixels, channels)}, [=](const Task& task, const kernels::Finish& finish) {
+    for (int64_t first = task.items.begin; first < task.items.end; first += block) {
+      kernels::finish(finish, {.values = task[results] + first * finish.channels,
+                               .pitch = finish.channels,
+                               .channels = {0, finish.channels},
+                               .first = first,
+                               .length = std::min(block, task.items.end - first)});
+    }
+  });
+}
+
+}  // namespace convoy::cpu

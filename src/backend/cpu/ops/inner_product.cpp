@@ -1,0 +1,77 @@
+#include "graph/ops/inner_product.h"
+#include "backend/cpu/onednn.h"
+#include "backend/cpu/ops/reductions.h"
+#include "backend/cpu/ops/rules.h"
+
+namespace convoy::cpu {
+namespace {
+
+struct Matrix {
+  Slot slot;
+  int64_t rows;
+  int64_t columns;
+  bool column_major = false;
+
+  Matrix transposed() const { return {slot, columns, rows, !column_major}; }
+  dnnl::memory::desc describe() const {
+    return OneDnn::describe({rows, columns},
+                            column_major ? dnnl::memory::dims{1, rows} : dnnl::memory::dims{columns, 1});
+  }
+};
+
+/// c = a · b + bias, where c is row-major.
+void multiply(Lowering& lowering, const Matrix& a, const Matrix& b, Slot c, Slot bias = {}) {
+  OneDnn onednn(lowering);
+  const dnnl::memory::desc result = Matrix{c, a.rows, b.columns}.describe();
+  const dnnl::memory::desc row = bias ? Matrix{bias, 1, b.columns}.describe() : dnnl::memory::desc();
+  std::vector<OneDnn::Argument> arguments{
+      {DNNL_ARG_SRC, a.describe(), a.slot}, {DNNL_ARG_WEIGHTS, b.describe(), b.slot}, {DNNL_ARG_DST, result, c}};
+  if (bias) arguments.push_back({DNNL_ARG_BIAS, row, bias});
+  onednn.add(
+      dnnl::matmul::primitive_desc(onednn.engine(), a.describe(), b.describe(), row, result, onednn.attributes()),
+      arguments);
+  lowering.describe("onednn");
+}
+
+/// An input as [samples, features], where the features begin at `axis`.
+Matrix flattened(Lowering& lowering, int input, int64_t axis) {
+  const Shape shape = lowering.input_shape(input);
+  const int first = shape.resolve_axis(axis);
+  return {lowering.input(input), shape.elements(0, first), shape.elements(first)};
+}
+
+/// As [outputs, inputs].
+Matrix weights(Lowering& lowering, const InnerProduct& op) {
+  const Matrix stored = flattened(lowering, 1, 1);
+  return op.transposed ? stored.transposed() : stored;
+}
+
+void inner_product(Lowering& lowering, const InnerProduct& op) {
+  multiply(lowering, flattened(lowering, 0, op.axis), weights(lowering, op).transposed(), lowering.output(),
+           lowering.input(2));
+}
+
+void inner_product_input_gradient(Lowering& lowering, const InnerProductInputGradient& op) {
+  multiply(lowering, flattened(lowering, 0, -1), weights(lowering, op.forward), lowering.output());
+}
+
+void inner_product_weight_gradient(Lowering& lowering, const InnerProductWeightGradient& op) {
+  const Matrix dy = flattened(lowering, 0, -1);
+  if (const Slot dw = lowering.output_if_needed(0)) {
+    const Matrix x = flattened(lowering, 1, op.forward.axis);
+    op.forward.transposed ? multiply(lowering, x.transposed(), dy, dw) : multiply(lowering, dy.transposed(), x, dw);
+  }
+  if (const Slot dbias = lowering.output_if_needed(1)) {
+    add_channel_sums(lowering, {dy.rows, dy.columns}, {dy.slot, dy.columns}, {}, {}, dbias, {});
+  }
+}
+
+}  // namespace
+
+void add_inner_product_rules(Rules& rules) {
+  rules.add(inner_product);
+  rules.add(inner_product_input_gradient);
+  rules.add(inner_product_weight_gradient);
+}
+
+}  // namespace convoy::cpu

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string_view>
+
+#include "backend/cpu/lowering.h"
+
+namespace convoy::cpu {
+
+/// How each op becomes steps. Every file in this folder has the rules for one family of ops.
+class Rules {
+ public:
+  Rules();
+
+  template <OpType T>
+  void add(void (*rule)(Lowering&, const T&)) {
+    rules_[T::kName] = [rule](Lowering& lowering, const Op& op) { rule(lowering, *op.as<T>()); };
+  }
+
+  void apply(Lowering& lowering, const Op& op) const;
+
+ private:
+  std::map<std::string_view, std::function<void(Lowering&, const Op&)>> rules_;
+};
+
+void add_batch_norm_rules(Rules& rules);
+void add_classification_rules(Rules& rules);
+void add_convolution_rules(Rules& rules);
+void add_distance_rules(Rules& rules);
+void add_dropout_rules(Rules& rules);
+void add_elementwise_rules(Rules& rules);
+void add_inner_product_rules(Rules& rules);
+void add_lrn_rules(Rules& rules);
+void add_pooling_rules(Rules& rules);
+void add_scale_rules(Rules& rules);
+void add_shape_rules(Rules& rules);
+void add_update_rules(Rules& rules);
+
+}  // namespace convoy::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "backend/cpu/options.h"
+#include "graph/graph.h"
+
+// Each pass returns a graph with the same inputs, variables and outputs. It may leave dead nodes.
+
+namespace convoy::cpu {
+
+/// Takes each BatchNorm apart into statistics and a pointwise normalization. The first can then join the convolution
+/// before it, and the second what comes after; with stored statistics, all of it folds into the convolution.
+Graph expand_batch_norms(const Graph& graph);
+
+/// Where the parts of a concatenation all end in the same activation, applies its gradient once, to the whole. The
+/// parts are then read by nothing else, and need not exist apart.
+Graph mask_before_split(const Graph& graph);
+
+/// Lets convolutions, their input gradients and normalizations take on the cheap ops that follow them.
+Graph fuse_epilogues(const Graph& graph, const CpuOptions& options);
+
+/// Computes a normalization again for the backward pass, rather than keeping it, where its input is kept anyway.
+Graph recompute_normalizations(const Graph& graph);
+
+}  // namespace convoy::cpu

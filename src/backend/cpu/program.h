@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "backend/backend.h"
+#include "backend/cpu/division.h"
+#include "core/collective.h"
+
+namespace convoy::cpu {
+
+/// A place in a buffer. Steps hold slots, not pointers: addresses come later, from the memory planner.
+struct Slot {
+  int buffer = -1;
+  int64_t offset = 0;
+
+  explicit operator bool() const { return buffer >= 0; }
+  bool operator==(const Slot&) const = default;
+};
+
+struct Buffer {
+  enum class Kind : uint8_t { arena, input, variable, output };
+
+  Kind kind = Kind::arena;
+  int index = 0;  ///< Among the graph's inputs, variables or outputs.
+  int64_t floats = 0;
+  Range stages;        ///< Those during which an arena buffer holds something.
+  int64_t offset = 0;  ///< In the arena.
+};
+
+/// What a step sees while it runs: its part of the work, and the memory.
+struct Task {
+  int64_t index;
+  Range items;
+  float* scratch;  ///< The thread's own.
+  std::span<float* const> buffers;
+  const Run& run;
+  Collective& ranks;
+
+  /// The address of a slot, or null for none.
+  float* operator[](Slot slot) const { return slot ? buffers[slot.buffer] + slot.offset : nullptr; }
+};
+
+/// One parallel loop. A step of one task runs on the caller's thread, and only such a step may throw.
+struct Step {
+  Division division;
+  std::function<void(const Task&)> body;
+  int64_t scratch_floats = 0;
+  /// The arithmetic in some of the items, in any unit, where they are not all alike.
+  std::function<double(Range)> work;
+};
+
+/// The steps of one node.
+struct Stage {
+  OpProfile description;
+  std::vector<Step> steps;
+  std::vector<int> assigned;  ///< The graph's variables that it overwrites.
+};
+
+/// A graph, lowered to loops over buffers.
+struct Program {
+  std::vector<Buffer> buffers;
+  std::vector<Stage> stages;
+  int64_t arena_floats = 0;
+  int64_t scratch_floats = 0;  ///< For each thread.
+  int conversions = 0;         ///< From one layout to another.
+};
+
+}  // namespace convoy::cpu

@@ -1,0 +1,74 @@
+#include "backend/cpu/variable_store.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/error.h"
+
+namespace convoy::cpu {
+namespace {
+
+int64_t footprint(const Shape& shape) { return round_up(shape.elements(), kLineFloats); }
+
+/// The graph's gradient variables, ordered by their last content.
+std::vector<const Variable*> gradient_variables(const Graph& graph) {
+  std::vector<const Variable*> gradients;
+  for (const Value& value : graph.values()) {
+    if (value.variable < 0) continue;
+    const Variable* variable = &graph.variables()[value.variable];
+    if (variable->role != Variable::Role::gradient) continue;
+    std::erase(gradients, variable);
+    gradients.push_back(variable);
+  }
+  return gradients;
+}
+
+}  // namespace
+
+void VariableStore::add(const Graph& graph) {
+  std::vector<const Variable*> others;
+  for (const Variable& variable : graph.variables()) {
+    if (const auto known = entries_.find(variable.name);
+        known != entries_.end() && known->second.shape != variable.shape) {
+      throw InputError("\"{}\" has shape {} in one net and {} in another", variable.name, known->second.shape,
+                       variable.shape);
+    }
+    if (variable.role != Variable::Role::gradient) others.push_back(&variable);
+  }
+  add_block(std::move(others));
+  add_block(gradient_variables(graph));
+}
+
+void VariableStore::add_block(std::vector<const Variable*> variables) {
+  std::erase_if(variables, [&](const Variable* variable) { return entries_.contains(variable->name); });
+  int64_t total = 0;
+  for (const Variable* variable : variables) total += footprint(variable->shape);
+  if (total == 0) return;
+  std::span<float> rest = blocks_.emplace_back(total).floats();
+  for (const Variable* variable : variables) {
+    entries_[variable->name] = {variable->shape, rest.first(variable->shape.elements())};
+    rest = rest.subspan(footprint(variable->shape));
+  }
+}
+
+const VariableStore::Entry& VariableStore::at(const std::string& name) const {
+  const auto entry = entries_.find(name);
+  if (entry == entries_.end()) throw std::logic_error(fmt::format("no compiled graph has a variable \"{}\"", name));
+  return entry->second;
+}
+
+std::span<float> VariableStore::gradients(const Graph& graph) const {
+  float* first = nullptr;
+  float* last = nullptr;
+  int64_t total = 0;
+  for (const Variable* variable : gradient_variables(graph)) {
+    float* begin = at(variable->name).values.data();
+    first = first == nullptr ? begin : std::min(first, begin);
+    last = std::max(last, begin + footprint(variable->shape));
+    total += footprint(variable->shape);
+  }
+  if (last - first != total) throw std::logic_error("graphs that share some gradients must share them all");
+  return {first, last};
+}
+
+}  // namespace convoy::cpu
