@@ -12,7 +12,7 @@ enum class FileKind : uint8_t {
 };
 
 /// Tells by content. Text that is not clearly a solver counts as a net, whose reader then says what is wrong with it.
-/// Throws an InputError if the file cannot be read.
+/// Throws an InputError if the file cannot be read far enough to tell.
 FileKind kind_of(const std::filesystem::path& file);
 
 }  // namespace convoy::caffe
