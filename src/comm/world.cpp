@@ -1,0 +1,26 @@
+#include "comm/world.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/error.h"
+
+namespace convoy {
+
+std::unique_ptr<World> join_world() {
+  // UCX, under MPI, would write its warnings among the results. Its hooks on malloc take 0.4 s to install, and serve
+  // only RDMA. The user's own settings win.
+  setenv("UCX_LOG_FILE", "stderr", 0);
+  std::error_code unreadable;
+  if (!std::filesystem::exists("/dev/infiniband", unreadable)) setenv("UCX_MEM_EVENTS", "no", 0);
+
+  const auto module = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../lib/libconvoy_mpi.so";
+  void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);  // MPI's own plug-ins need its symbols. Never closed.
+  void* entry = library != nullptr ? dlsym(library, "convoy_join_mpi") : nullptr;
+  if (entry == nullptr) throw RunError("cannot load MPI: {}", dlerror());
+  return std::unique_ptr<World>(reinterpret_cast<decltype(&convoy_join_mpi)>(entry)());
+}
+
+}  // namespace convoy

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/collective.h"
+#include "core/error.h"
+
+namespace convoy {
+
+/// The most memory that some ranks can have together.
+struct MemoryLimit {
+  int64_t bytes = 0;
+  int ranks = 1;       ///< That share it.
+  std::string holder;  ///< "this host" or "the control group".
+
+  /// Throws an InputError with the figures, if each rank cannot have this much.
+  void require(int64_t bytes_per_rank) const;
+};
+
+/// What a rank has of its host.
+struct Resources {
+  int threads = 1;
+  MemoryLimit memory;
+  std::vector<std::string> hosts;  ///< Of every rank.
+};
+
+/// Divides each host among its ranks. Ranks that their launcher left on the same processors are pinned by NUMA node;
+/// one that it bound stays where it is. `threads` overrides the budget. Collective, and to be called before any
+/// threads are started.
+Resources claim_resources(Collective& ranks, std::optional<int> threads, const Notify& notify);
+
+/// The most memory that this process has had resident, in bytes.
+int64_t peak_resident_bytes();
+
+/// The seconds since this process began, to a hundredth.
+double process_age();
+
+constexpr double mebibytes(int64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
+
+/// Formats as "1.5 GiB" or "230 MiB".
+std::string format_bytes(int64_t bytes);
+
+}  // namespace convoy

@@ -1,0 +1,1 @@
+convoy_folder(record USES core LIBRARIES nlohmann_json::nlohmann_json)
