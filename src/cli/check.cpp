@@ -1,0 +1,46 @@
+#include <algorithm>
+
+#include "cli/command.h"
+#include "train/dry_run.h"
+
+namespace convoy::cli {
+namespace {
+
+std::string as_text(const DryRun& result) {
+  size_t width = 0;
+  for (const auto& [name, shape] : result.blobs) width = std::max(width, name.size());
+  std::string text;
+  for (const auto& [name, shape] : result.blobs) text += fmt::format("{:{}}  {}\n", name, width, shape);
+  if (result.parameters) text += count_of(*result.parameters, "parameter") + '\n';
+  if (result.memory_bytes) text += format_bytes(*result.memory_bytes) + " of memory a rank\n";
+  for (const std::string& problem : result.problems) text += fmt::format("problem: {}\n", problem);
+  return text + (result.problems.empty() ? "no problems" : count_of(std::ssize(result.problems), "problem")) + '\n';
+}
+
+Report run(const Arguments& arguments, Collective& ranks, Console& console) {
+  const DryRun result = dry_run(arguments.file, arguments.request, arguments.workers.value_or(ranks.size()),
+                                arguments.threads, console.notifier());
+  Json::Members blobs;
+  for (const auto& [name, shape] : result.blobs) blobs.emplace_back(name, Json::array(shape.dims()));
+  return {.status = result.problems.empty() ? kDone : kBadInput,
+          .json = Json::object({{"ok", result.problems.empty()},
+                                {"problems", Json::array(result.problems)},
+                                {"parameters", result.parameters},
+                                {"memory_mb", result.memory_bytes ? Json(mebibytes(*result.memory_bytes)) : Json()},
+                                {"blobs", Json::object(blobs)}}),
+          .text = as_text(result)};
+}
+
+}  // namespace
+
+Command check_command() {
+  return {.name = "check",
+          .summary = "Find what would stop a run: shapes, memory, data, labels, destination",
+          .example = "examples/fashion-mnist/solver.prototxt --workers 2",
+          .flags = {"FILE", "--net", "--model", "--weights", "--data", "--val", "--batch", "--global-batch", "--epochs",
+                    "--set", "--workers", "--threads", "--device", "--seed", "--shuffle", "--out"},
+          .starts_workers = false,
+          .run = run};
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/console.h"
+#include "cli/json.h"
+#include "train/request.h"
+
+namespace convoy::cli {
+
+enum Status : uint8_t { kDone = 0, kRunFailed = 1, kBadInput = 2 };
+
+/// The values of all flags.
+struct Arguments {
+  Request request;
+  std::string file;  ///< What `check` checks.
+  std::optional<int> workers;
+  std::optional<int> threads;
+  std::optional<int64_t> steps;
+};
+
+/// What a command has to say on standard output, in either form.
+struct Report {
+  Status status = kDone;
+  Json json;
+  std::string text;
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view caffe_name;  ///< If Caffe calls it something else.
+  std::string_view summary;
+  std::string_view example;
+  std::vector<std::string_view> flags;  ///< As parser.cpp names them.
+  bool starts_workers = true;
+  /// Runs on every rank.
+  Report (*run)(const Arguments& arguments, Collective& ranks, Console& console) = nullptr;
+};
+
+Command train_command();
+Command test_command();
+Command check_command();
+Command bench_command();
+
+}  // namespace convoy::cli

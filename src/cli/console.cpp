@@ -1,0 +1,101 @@
+#include "cli/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <indicators/progress_bar.hpp>
+#include <iostream>
+
+namespace convoy::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kBarInterval = 100ms;
+constexpr auto kLineInterval = 10s;
+
+bool is_terminal() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+int terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string format_duration(double seconds) {
+  const auto whole = static_cast<int64_t>(std::min(seconds, 1e12));
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+}  // namespace
+
+Console::Console(bool speaks) : speaks_(speaks), is_terminal_(is_terminal()) {}
+
+Console::~Console() { erase_bar(); }
+
+void Console::erase_bar() {
+  if (bar_) std::cerr << "\r\033[K";
+  bar_.reset();
+}
+
+void Console::print(const std::string& line) {
+  if (!speaks_) return;
+  erase_bar();
+  std::cerr << line + '\n';
+}
+
+Notify Console::notifier() {
+  return [this](const std::string& notice) {
+    if (notices_.insert(notice).second) print("note: " + notice);
+  };
+}
+
+void Console::show_progress(int64_t done, int64_t total, double loss) {
+  if (!speaks_) return;
+  const Clock::time_point now = Clock::now();
+  const bool first = first_done_ < 0;
+  if (first) {
+    first_done_ = done;
+    first_time_ = now;
+  }
+  const bool due = is_terminal_ ? !bar_ || now - shown_time_ >= kBarInterval : now - shown_time_ >= kLineInterval;
+  if (!first && !due && done < total) return;
+  shown_time_ = now;
+
+  std::string status = fmt::format("{}/{}, loss {:.4g}", done, total, loss);
+  if (!first && done < total) {
+    const double each =
+        std::chrono::duration<double>(now - first_time_).count() / static_cast<double>(done - first_done_);
+    status += fmt::format(", {} left", format_duration(each * static_cast<double>(total - done)));
+  }
+  if (!is_terminal_ || done == total) return print("iteration " + status);
+
+  namespace option = indicators::option;
+  if (!bar_) {
+    constexpr int kRoomForStatus = 52;
+    bar_ = std::make_unique<indicators::ProgressBar>(
+        option::BarWidth(std::clamp(terminal_columns() - kRoomForStatus, 1, 50)), option::Start("["), option::Fill("="),
+        option::Lead(">"), option::Remainder(" "), option::End("]"), option::MaxProgress(total),
+        option::Stream(std::cerr));
+  }
+  bar_->set_option(option::PostfixText(status + "\033[K"));
+  bar_->set_progress(done);
+}
+
+std::string format_scores(const Scores& scores) {
+  std::string text;
+  for (const Score& score : scores)
+    text += fmt::format("{}{} {:.4g}", text.empty() ? "" : ", ", score.name, score.value);
+  return text;
+}
+
+std::string count_of(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "core/error.h"
+#include "record/metrics.h"
+
+namespace indicators {
+class ProgressBar;
+}
+
+namespace convoy::cli {
+
+/// Standard error: notices, and progress as a bar on a terminal or as a line now and then in a log.
+class Console {
+ public:
+  /// One that does not `speak` prints nothing, as on every rank but the first.
+  explicit Console(bool speaks);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console();
+
+  void print(const std::string& line);
+  /// Prints each notice once, though files are read for each phase. The console must outlive it.
+  Notify notifier();
+
+  /// May be called as often as there is news.
+  void show_progress(int64_t done, int64_t total, double loss);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void erase_bar();
+
+  bool speaks_;
+  bool is_terminal_;
+  std::set<std::string> notices_;
+  std::unique_ptr<indicators::ProgressBar> bar_;  ///< While one is on the screen.
+  int64_t first_done_ = -1;
+  Clock::time_point first_time_;
+  Clock::time_point shown_time_;
+};
+
+/// Formats as "accuracy 0.8875, loss 0.3120".
+std::string format_scores(const Scores& scores);
+
+/// Formats as "1 rank" or "2 ranks".
+std::string count_of(int64_t count, std::string_view noun);
+
+}  // namespace convoy::cli

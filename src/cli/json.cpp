@@ -1,0 +1,30 @@
+#include "cli/json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace convoy::cli {
+
+Json::Json(double value) : text_(nlohmann::json(value).dump()) {}
+
+Json::Json(const std::string& value)
+    : text_(nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) {}
+
+Json::Json(const Scores& scores) {
+  Members members;
+  for (const Score& score : scores) members.emplace_back(score.name, score.value);
+  *this = object(members);
+}
+
+Json Json::object(const Members& members) {
+  std::string text;
+  for (const auto& [name, value] : members) text += (text.empty() ? "" : ", ") + Json(name).text_ + ": " + value.text_;
+  return encoded("{" + text + "}");
+}
+
+Json Json::encoded(std::string text) {
+  Json json;
+  json.text_ = std::move(text);
+  return json;
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,185 @@
+#include "cli/parser.h"
+
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <limits>
+
+#include "launch/supervisor.h"
+
+namespace convoy::cli {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+constexpr int64_t kMaxCount = std::numeric_limits<int32_t>::max();
+
+/// Declares the flags of one command, each with the meaning that it has everywhere.
+class Flags {
+ public:
+  Flags(CLI::App& app, Arguments& arguments) : app_(app), arguments_(arguments), request_(arguments.request) {}
+
+  void add(std::string_view flag) {
+    const std::map<std::string_view, std::function<void()>> flags = {
+        {"SOLVER", [&] { text("solver,--solver", "FILE", request_.solver, "A Caffe solver file"); }},
+        {"FILE", [&] { text("file", "FILE", arguments_.file, "A solver, a net, a model or a built-in net"); }},
+        {"--net", [&] { text("--net", "NAME|FILE", request_.net, "A built-in net or a .prototxt file"); }},
+        {"--model", [&] { text("--model", "PATH", request_.model, "A run directory or model file: net and weights"); }},
+        {"--weights", [&] { text("--weights", "FILE", request_.weights, "A .caffemodel or .safetensors file"); }},
+        {"--data", [&] { text("--data", "URI", request_.data, "Replaces the net's data"); }},
+        {"--val", [&] { text("--val", "URI", request_.val, "Replaces the net's test data"); }},
+        {"--out", [&] { text("--out", "DIR", request_.out, "The run directory (default: a fresh one in runs/)"); }},
+        {"--batch", [&] { count("--batch", request_.batch, kMaxCount, "Samples in a batch on each rank"); }},
+        {"--global-batch", [&] { count("--global-batch", request_.global_batch, kMaxCount, "On all ranks together"); }},
+        {"--workers", [&] { count("--workers", arguments_.workers, kMaxWorkers, "Ranks on this host"); }},
+        {"--threads", [&] { count("--threads", arguments_.threads, kMaxThreads, "Compute threads on each rank"); }},
+        {"--steps", [&] { count("--steps,--iterations", arguments_.steps, kMaxCount, "Timed steps (default: 20)"); }},
+        {"--iterations", [&] { count("--iterations", arguments_.steps, kMaxCount, "Score only the first N batches"); }},
+        {"--epochs", [&] { add_epochs(); }},
+        {"--seed", [&] { add_seed(); }},
+        {"--set", [&] { add_set(); }},
+        {"--shuffle", [&] { add_shuffle(); }},
+        {"--device", [&] { add_device(); }},
+        {"--snapshot", [&] { add_snapshot(); }}};
+    flags.at(flag)();
+  }
+
+ private:
+  CLI::Option* option(const std::string& names, const std::string& type, const std::string& help,
+                      const std::function<void(const std::string&)>& take) {
+    return app_.add_option_function<std::string>(names, take, help)->type_name(type);
+  }
+
+  void text(const std::string& names, const std::string& type, std::string& target, const std::string& help) {
+    option(names, type, help, [names, &target](const std::string& value) {
+      if (value.empty()) throw InputError("{} is empty", names.substr(0, names.find(',')));
+      target = value;
+    });
+  }
+
+  /// Decimal only, where CLI11 would take 010 for eight.
+  template <typename T>
+  void number(const std::string& names, std::optional<T>& target, T least, T most, const std::string& help) {
+    option(names, "N", help, [names, least, most, &target](const std::string& value) {
+      T parsed{};
+      const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), parsed);
+      const bool in_range = parsed >= least && parsed <= most;
+      if (error != std::errc() || end != value.data() + value.size() || !in_range) {
+        throw InputError("{} takes a {}number from {} to {}, not \"{}\"", names.substr(0, names.find(',')),
+                         std::is_integral_v<T> ? "whole " : "", least, most, value);
+      }
+      target = parsed;
+    });
+  }
+
+  template <typename T>
+  void count(const std::string& names, std::optional<T>& target, T most, const std::string& help) {
+    number<T>(names, target, 1, most, help);
+  }
+
+  void add_epochs() { number("--epochs", request_.epochs, 1e-9, 1e9, "Passes over the data, in place of max_iter"); }
+
+  void add_seed() {
+    number<uint64_t>("--seed", request_.seed, 0, std::numeric_limits<uint64_t>::max(),
+                     "For weights, order and dropout (default: the solver's, or 0)");
+  }
+
+  void add_set() {
+    option("--set", "FIELD=VALUE", "Any field of a solver; may be repeated", [&request = request_](const auto& value) {
+      request.overrides.push_back(value);
+    })->trigger_on_parse();
+  }
+
+  void add_shuffle() {
+    option("--shuffle", "global|shard|none", "The order of training", [&request = request_](const std::string& value) {
+      const auto names = names_of(Shuffle{});
+      const auto* found = std::ranges::find(names, value);
+      if (found == names.end()) throw InputError("--shuffle is one of {}, not \"{}\"", fmt::join(names, ", "), value);
+      request.shuffle = static_cast<Shuffle>(found - names.begin());
+    });
+  }
+
+  void add_device() {
+    option("--device", "cpu|gpu", "Where to compute", [](const std::string& value) {
+      if (value == "gpu") throw InputError("--device gpu: this build has no GPU back end");
+      if (value != "cpu") throw InputError("--device is cpu or gpu, not \"{}\"", value);
+    });
+    option("--gpu", "LIST", "", [](const std::string& value) {
+      throw InputError("-gpu {}: this build has no GPU back end; for several ranks on the CPU, use --workers", value);
+    })->group("");
+  }
+
+  void add_snapshot() {
+    option("--snapshot", "FILE", "", [](const std::string& value) {
+      throw InputError(
+          "-snapshot {}: Caffe's .solverstate files cannot be read. To resume a run of Convoy's, repeat its command "
+          "with the same --out; to start from Caffe's weights, give the .caffemodel file as --weights",
+          value);
+    })->group("");
+  }
+
+  CLI::App& app_;
+  Arguments& arguments_;
+  Request& request_;
+};
+
+/// Caffe's flags may have one dash.
+void respell(std::string& word) {
+  constexpr auto kCaffeFlags =
+      std::to_array<std::string_view>({"-solver", "-model", "-weights", "-snapshot", "-gpu", "-iterations", "-help"});
+  if (std::ranges::count(kCaffeFlags, word.substr(0, word.find('='))) != 0) word.insert(0, "-");
+}
+
+void expect_consistent(const Request& request) {
+  if (request.batch && request.global_batch) throw InputError("give --batch or --global-batch, not both");
+  if (!request.net.empty() && !request.model.empty()) throw InputError("give --net or --model, not both");
+}
+
+Report answer(const char* key, const std::string& text) {
+  return {.json = Json::object({{key, text}}), .text = text.ends_with('\n') ? text : text + '\n'};
+}
+
+}  // namespace
+
+std::variant<Invocation, Report> parse(std::vector<std::string> words) {
+  const std::array commands = {train_command(), test_command(), check_command(), bench_command()};
+  Arguments arguments;
+  CLI::App app("Convoy trains convolutional networks, on one machine or many.", "convoy");
+  app.get_formatter()->enable_footer_formatting(false);
+  app.footer("Example:\n  convoy train examples/fashion-mnist/solver.prototxt --workers 2");
+  app.set_version_flag("--version", CONVOY_VERSION);
+  app.require_subcommand(0, 1);
+  constexpr const char* kJsonHelp = "Print the result, or the error, as one JSON object";
+  app.add_flag("--json", kJsonHelp)->disable_flag_override();
+  for (const Command& command : commands) {
+    CLI::App& sub = *app.add_subcommand(std::string(command.name), std::string(command.summary));
+    if (!command.caffe_name.empty()) sub.alias(std::string(command.caffe_name));
+    sub.footer(fmt::format("Example:\n  convoy {} {}", command.name, command.example));
+    for (const std::string_view flag : command.flags) Flags(sub, arguments).add(flag);
+    sub.add_flag("--json", kJsonHelp)->disable_flag_override();
+  }
+
+  std::ranges::for_each(words, respell);
+  std::ranges::reverse(words);  // As CLI11 takes them.
+  const auto chosen = [&] {
+    return std::ranges::find_if(commands,
+                                [&](const Command& one) { return app.got_subcommand(std::string(one.name)); });
+  };
+  try {
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    return answer("help", app.help());
+  } catch (const CLI::CallForVersion&) {
+    return answer("version", CONVOY_VERSION);
+  } catch (const CLI::ParseError& error) {
+    throw InputError("{}; see convoy {}--help", error.what(),
+                     chosen() != commands.end() ? fmt::format("{} ", chosen()->name) : "");
+  }
+  if (chosen() == commands.end()) throw InputError("give a command: train, test, check or bench; see convoy --help");
+  expect_consistent(arguments.request);
+  return Invocation{*chosen(), std::move(arguments)};
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "cli/command.h"
+
+namespace convoy::cli {
+
+struct Invocation {
+  Command command;
+  Arguments arguments;
+};
+
+/// Takes the words after the program's name. Answers --help and --version itself, and throws an InputError on misuse.
+std::variant<Invocation, Report> parse(std::vector<std::string> words);
+
+}  // namespace convoy::cli

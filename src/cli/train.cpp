@@ -1,0 +1,92 @@
+#include "cli/command.h"
+#include "train/trainer.h"
+
+namespace convoy::cli {
+namespace {
+
+void print_plan(const Setup& setup, Console& console) {
+  const Settings& settings = setup.settings;
+  const int64_t ranks = std::ssize(settings.hosts);
+  const int64_t accumulation = setup.solver.recipe.accumulation;
+  const double epochs = static_cast<double>(settings.iterations * setup.samples_per_iteration()) /
+                        static_cast<double>(setup.dataset.rows());
+  console.print(fmt::format("net    {}{} parameters, {} of memory a rank",
+                            settings.net.empty() ? "" : settings.net + ": ", setup.graph.parameter_count(),
+                            format_bytes(setup.engine.memory_bytes())));
+  console.print(fmt::format("ranks  {} of {}", ranks, count_of(settings.threads, "thread")));
+  console.print(fmt::format("batch  {}{} a rank, {} global{}", settings.global_batch % ranks != 0 ? "up to " : "",
+                            ceil_div(settings.global_batch, ranks), settings.global_batch,
+                            accumulation > 1 ? fmt::format(", × {} for an update", accumulation) : ""));
+  console.print(fmt::format("data   {} samples, shuffle {}; {} make {:.4g} epochs", setup.dataset.rows(),
+                            settings.identity.at("shuffle"), count_of(settings.iterations, "iteration"), epochs));
+  console.print(fmt::format(
+      "out    {}{}", setup.directory.path().string(),
+      setup.first_iteration() > 0 ? fmt::format(", resuming after iteration {}", setup.first_iteration()) : ""));
+}
+
+double step_milliseconds(const TimeSplit& time, double seconds) {
+  return 1000 * seconds / static_cast<double>(time.iterations);
+}
+
+Json split_as_json(const TimeSplit& time) {
+  Json::Members parts;
+  for (size_t i = 0; i < TimeSplit::kStepActivities; ++i) {
+    parts.emplace_back(names_of(Activity{})[i], step_milliseconds(time, time.seconds[i]));
+  }
+  return Json::object(parts);
+}
+
+std::string split_as_text(const TimeSplit& time) {
+  const auto percent = [&](Activity activity) { return 100 * time[activity] / time.step_seconds(); };
+  return fmt::format(
+      "{:.4g} ms: input wait {:.0f}%, compute {:.0f}%, waiting for peers {:.0f}%, transfer {:.0f}%, update {:.0f}%",
+      step_milliseconds(time, time.step_seconds()), percent(Activity::input), percent(Activity::compute),
+      percent(Activity::peers), percent(Activity::transfer), percent(Activity::update));
+}
+
+Report run(const Arguments& arguments, Collective& ranks, Console& console) {
+  const Context context = {ranks, claim_resources(ranks, arguments.threads, console.notifier()), console.notifier()};
+  Setup setup(arguments.request, context);
+  const int64_t iterations = setup.settings.iterations;
+  const TrainingResult result = train(
+      setup, {.on_start = [&] { print_plan(setup, console); },
+              .on_step = [&](int64_t iteration, double loss) { console.show_progress(iteration, iterations, loss); },
+              .on_test =
+                  [&](int64_t iteration, const Scores& scores) {
+                    if (iteration < iterations)
+                      console.print(fmt::format("test at {}: {}", iteration, format_scores(scores)));
+                  }});
+
+  const TimeSplit& time = result.time;
+  const double speed = static_cast<double>(time.iterations * setup.samples_per_iteration()) / time.step_seconds();
+  std::string text = fmt::format("loss   {:.4g} after {}\n", result.loss, count_of(iterations, "iteration"));
+  if (!result.test.empty()) text += fmt::format("test   {}\n", format_scores(result.test));
+  if (time.iterations > 0) text += fmt::format("speed  {:.5g} samples/s\nstep   {}\n", speed, split_as_text(time));
+  text += fmt::format("model  {}\n", result.model.string());
+  return {.json = Json::object({{"iterations", iterations},
+                                {"loss", result.loss},
+                                {"test", result.test},
+                                {"samples_per_s", speed},
+                                {"workers", ranks.size()},
+                                {"threads", context.resources.threads},
+                                {"global_batch", setup.global_batch},
+                                {"first_iteration", setup.first_iteration()},
+                                {"step_split_ms", split_as_json(time)},
+                                {"out", setup.directory.path().string()},
+                                {"model", result.model.string()}}),
+          .text = text};
+}
+
+}  // namespace
+
+Command train_command() {
+  return {
+      .name = "train",
+      .summary = "Train a net, or resume the run in --out",
+      .example = "examples/fashion-mnist/solver.prototxt --workers 2 --out runs/first",
+      .flags = {"SOLVER", "--net", "--model", "--weights", "--data", "--val", "--batch", "--global-batch", "--epochs",
+                "--set", "--workers", "--threads", "--device", "--seed", "--shuffle", "--out", "--snapshot"},
+      .run = run};
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,74 @@
+#include "train/benchmark.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "train/problem.h"
+#include "train/stepper.h"
+#include "train/synthetic.h"
+#include "train/weights.h"
+
+namespace convoy {
+namespace {
+
+/// An update costs the same at any rate. At a real one the net would learn its single batch by heart, and its gradients
+/// would fade into denormals.
+constexpr float kRate = 1e-8F;
+
+ShapeMap input_shapes(const Request& request, const Net& net, int64_t batch, const Notify& notify) {
+  if (auto shapes = stated_shapes(net, batch); shapes && request.data.empty()) return *std::move(shapes);
+  return in_context("the shapes of the net's inputs must come from its data",
+                    [&] { return Dataset(net, request.data, notify).input_shapes(batch); });
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+int64_t largest_peak(Collective& ranks) {
+  int64_t largest = 0;
+  for (const std::string& peak : ranks.gather_all(std::to_string(peak_resident_bytes()))) {
+    largest = std::max<int64_t>(largest, std::stoll(peak));
+  }
+  return largest;
+}
+
+}  // namespace
+
+BenchmarkResult benchmark(const Request& request, int64_t steps, const Context& context) {
+  const Problem problem = read_problem(request, context.notify);
+  const Recipe& recipe = problem.solver.recipe;
+  const Net net = problem.training_net();
+  const int64_t global_batch = requested_global_batch(request, net, context.ranks.size());
+  const int64_t batch = local_batch(global_batch, context.ranks);
+  const Graph graph = with_a_loss(net.build(input_shapes(request, net, batch, context.notify)));
+  const uint64_t seed = request.seed.value_or(0);
+
+  Engine engine(context);
+  Stepper stepper(engine, graph, recipe, global_batch, seed);
+  for (const ValueId input : graph.inputs()) engine.reserve(float_bytes(graph.shape(input).elements()));
+  initialize(engine,
+             problem.solver.weights.empty() ? stand_in_weights(graph, Random(seed))
+                                            : load_weights(problem.solver.weights, graph, context.notify),
+             seed);
+  const SyntheticBatch samples(graph, Random(seed).fork(context.ranks.rank()));
+  const Stepper::NextBatch next_batch = [&]() -> const Batch& { return samples.batch(); };
+
+  BenchmarkResult result = {.net = net.name, .parameters = graph.parameter_count(), .global_batch = global_batch};
+  const int64_t warm_up = std::max<int64_t>(2, steps / 10);
+  std::vector<double> seconds;
+  for (int64_t iteration = 0; iteration < warm_up + steps; ++iteration) {
+    const auto start = std::chrono::steady_clock::now();
+    result.loss = stepper.step(next_batch, iteration, kRate).loss;
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    if (iteration == 0) result.first_step_seconds = process_age();
+    if (iteration >= warm_up) seconds.push_back(elapsed.count());
+  }
+  result.step_seconds = median(seconds);
+  result.samples_per_second = static_cast<double>(global_batch * recipe.accumulation) / result.step_seconds;
+  result.peak_resident_bytes = largest_peak(context.ranks);
+  return result;
+}
+
+}  // namespace convoy

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "train/request.h"
+
+namespace convoy {
+
+struct BenchmarkResult {
+  std::string net;
+  int64_t parameters = 0;
+  int64_t global_batch = 0;
+  double samples_per_second = 0;
+  double step_seconds = 0;          ///< The median.
+  double first_step_seconds = 0;    ///< From the start of the process to the end of its first step.
+  double loss = 0;                  ///< Of the last step.
+  int64_t peak_resident_bytes = 0;  ///< Of the largest rank.
+};
+
+/// Times whole iterations of training on synthetic data, after a few that are not timed. Collective.
+BenchmarkResult benchmark(const Request& request, int64_t steps, const Context& context);
+
+}  // namespace convoy

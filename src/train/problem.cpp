@@ -1,0 +1,139 @@
+#include "train/problem.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <memory>
+#include <sstream>
+
+#include "checkpoint/model_file.h"
+#include "formats/caffe/file_kind.h"
+#include "formats/caffe/net.h"
+#include "graph/zoo/zoo.h"
+#include "storage/input_file.h"
+#include "storage/uri.h"
+#include "train/inference.h"
+
+namespace convoy {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool exists(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+/// As in Caffe, commas separate files, unless they are part of a name.
+std::vector<fs::path> weight_files(const std::string& list) {
+  if (exists(list)) return {list};
+  std::vector<fs::path> files;
+  std::istringstream names(list);
+  for (std::string name; std::getline(names, name, ',');) files.push_back(local_path(name));
+  return files;
+}
+
+std::function<Net(Phase)> named_net(const std::string& name, const Notify& notify) {
+  if (zoo::has(name)) return [name](Phase phase) { return zoo::net(name, phase); };
+  const fs::path file = local_path(name);
+  if (!exists(file.string())) {
+    throw InputError("{}: there is no such file, nor such a built-in net; those are {}", name,
+                     fmt::join(zoo::names(), ", "));
+  }
+  if (is_model(file)) throw InputError("{}: this is a trained model or a folder, not a net; try --model", name);
+  switch (caffe::kind_of(file)) {
+    case caffe::FileKind::solver:
+      throw InputError("{}: this is a solver, not a net", name);
+    case caffe::FileKind::binary:
+      throw InputError("{}: a net is a .prototxt file, and this is not text; weights go after --weights", name);
+    case caffe::FileKind::net:
+      break;
+  }
+  return [file, notify](Phase phase) { return caffe::read_net(file, {.phase = phase}, notify); };
+}
+
+std::function<Net(Phase)> stored_net(const fs::path& path) {
+  Model model = read_model(path);
+  return [path, train = std::move(model.train), test = std::move(model.test)](Phase phase) {
+    if (phase == Phase::train && !train) throw InputError("{}: this model holds no net for training", path.string());
+    if (phase == Phase::train) return *train;
+    return test ? *test : for_inference(*train);
+  };
+}
+
+caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions& options, const Notify& notify) {
+  if (request.solver.empty()) {
+    const std::string& name = request.net.empty() ? request.model : request.net;
+    const Recipe recipe = zoo::has(name) ? zoo::recipe(name) : Recipe{.optimizer = {.momentum = 0.9F}};
+    return caffe::make_solver(recipe, options, notify);
+  }
+  if (zoo::has(request.solver) && !exists(request.solver)) {
+    throw InputError("\"{0}\" is a built-in net, not a solver; try --net {0}", request.solver);
+  }
+  return caffe::read_solver(local_path(request.solver), options, notify);
+}
+
+}  // namespace
+
+Net Problem::training_net() const { return solver.train_net ? *solver.train_net : read_net(Phase::train); }
+
+Net Problem::testing_net() const { return solver.test_nets.empty() ? read_net(Phase::test) : solver.test_nets.front(); }
+
+Problem read_problem(const Request& request, const Notify& notify) {
+  const std::string& name = request.net.empty() ? request.model : request.net;
+  const caffe::SolverOptions options = {.overrides = request.overrides, .read_nets = name.empty()};
+  Problem problem = {.solver = read_any_solver(request, options, notify)};
+
+  if (!request.model.empty() && !zoo::has(name) && is_model(local_path(name))) {
+    problem.read_net = stored_net(local_path(name));
+    problem.solver.weights = {local_path(name)};
+  } else if (!name.empty()) {
+    problem.read_net = named_net(name, notify);
+  } else if (problem.solver.train_net) {
+    // A solver that never tests may still name a net that has a test phase, and asking for one test brings that out.
+    problem.read_net = [request, options, notify](Phase /*test*/) {
+      caffe::SolverOptions testing = options;
+      testing.overrides.insert(testing.overrides.end(), {"test_iter=1", "test_interval=0"});
+      return read_any_solver(request, testing, notify).test_nets.at(0);
+    };
+  } else {
+    throw InputError("no net was named: give a solver file that has one, --net or --model");
+  }
+  if (!request.weights.empty()) problem.solver.weights = weight_files(request.weights);
+  return problem;
+}
+
+bool is_model(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored) || path.extension() == ".safetensors") return true;
+  // A 64-bit length, then JSON.
+  constexpr std::string_view kEndOfLength("\0\0\0\0{", 5);
+  const std::string head = InputFile(path).head(9);
+  return head.size() == 9 && head.ends_with(kEndOfLength);
+}
+
+int64_t own_batch(const Net& net) {
+  if (net.feeds.empty()) throw InputError("net \"{}\" has no data layer or input in this phase", net.name);
+  return net.feeds.front().batch;
+}
+
+bool names_sources(const Net& net) {
+  return !net.feeds.empty() && std::ranges::none_of(net.feeds, [](const Feed& feed) { return feed.source.empty(); });
+}
+
+std::optional<ShapeMap> stated_shapes(const Net& net, std::optional<int64_t> batch) {
+  ShapeMap shapes;
+  for (const Feed& feed : net.feeds) {
+    for (const Feed::Column& column : feed.columns) {
+      if (!column.shape) return std::nullopt;
+      shapes[column.input] = Shape{batch.value_or(feed.batch)} + *column.shape;
+    }
+  }
+  return shapes;
+}
+
+int64_t requested_global_batch(const Request& request, const Net& net, int ranks) {
+  return request.global_batch ? *request.global_batch : request.batch.value_or(own_batch(net)) * ranks;
+}
+
+}  // namespace convoy

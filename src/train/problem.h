@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/caffe/solver.h"
+#include "train/request.h"
+
+namespace convoy {
+
+/// The solver, the nets and the weights that a request names, wherever each comes from.
+struct Problem {
+  caffe::Solver solver;  ///< Its `weights` are the request's, where that has any.
+  /// Reads a phase of the net, if the request names one. Else the solver's own nets are meant.
+  std::function<Net(Phase)> read_net;
+
+  /// Each throws an InputError if the net has no such phase, or something is wrong with it.
+  Net training_net() const;
+  Net testing_net() const;
+};
+
+/// Throws an InputError if the request names no net, or a file of the wrong kind.
+Problem read_problem(const Request& request, const Notify& notify);
+
+/// Whether the path is a run directory or a safetensors file.
+bool is_model(const std::filesystem::path& path);
+
+/// The batch that the net states, which is one rank's.
+int64_t own_batch(const Net& net);
+/// Whether the net says where all its samples are.
+bool names_sources(const Net& net);
+/// The shapes of the net's inputs if it states them all, as a deploy net does. Without `batch`, each has its own.
+std::optional<ShapeMap> stated_shapes(const Net& net, std::optional<int64_t> batch = std::nullopt);
+
+/// The samples of one run of a plan on all ranks together.
+int64_t requested_global_batch(const Request& request, const Net& net, int ranks);
+
+}  // namespace convoy

@@ -1,0 +1,162 @@
+#include "train/run_directory.h"
+
+#include <fmt/chrono.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <chrono>
+
+#include "formats/caffe/deploy.h"
+#include "formats/caffe/weights.h"
+#include "storage/atomic_file.h"
+#include "storage/uri.h"
+
+namespace convoy {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kRunFileName = "run.json";
+constexpr std::string_view kWeightsFileName = "model.caffemodel";
+constexpr std::string_view kDeployFileName = "deploy.prototxt";
+constexpr std::array kModelFileNames = {kModelFileName, kWeightsFileName, kDeployFileName};
+constexpr int64_t kMaxRunFileBytes = 16 << 20;
+
+/// Creates runs/NET-DATE-TIME, with a number after it if another job was as quick.
+fs::path create_fresh_folder(const fs::path& parent, std::string net) {
+  constexpr size_t kLongestName = 40;
+  std::ranges::replace_if(net, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
+  const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}", net.empty() ? "run" : net.substr(0, kLongestName),
+                                       std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
+  create_folder(parent);
+  for (int attempt = 1;; ++attempt) {
+    fs::path folder = parent / (attempt == 1 ? name : fmt::format("{}-{}", name, attempt));
+    if (fs::create_directory(folder)) return folder;
+  }
+}
+
+Settings settings_of(const Checkpoint& checkpoint) {
+  const Metadata& metadata = checkpoint.file.metadata();
+  return in_context(checkpoint.file.path().string(), [&] {
+    if (!metadata.contains(kSettingsKey)) throw InputError("this is not the checkpoint of a net's training");
+    return Settings::from_json(metadata.at(kSettingsKey));
+  });
+}
+
+/// Whether the folder has anything but what a killed writer left.
+bool has_files(const fs::path& folder) {
+  std::error_code missing;
+  return std::ranges::any_of(fs::directory_iterator(folder, missing),
+                             [](const fs::directory_entry& entry) { return !destination_of_temporary(entry.path()); });
+}
+
+}  // namespace
+
+RunDirectory::RunDirectory(const std::string& out, const Context& context)
+    : context_(context), wants_fresh_(out.empty()), path_(wants_fresh_ ? "runs" : local_path(out)) {
+  // Rank 0 looks for all, and all report what it found wrong.
+  std::string refusal;
+  try {
+    if (context.ranks.rank() == 0) inspect();
+  } catch (const InputError& error) {
+    refusal = error.what();
+  }
+  refusal = context.ranks.gather_all(refusal)[0];
+  if (!refusal.empty()) throw InputError("{}", refusal);
+
+  const std::string settings = context.ranks.gather_all(earlier_ ? earlier_->to_json() : "")[0];
+  const std::string step = context.ranks.gather_all(checkpoint_ ? std::to_string(checkpoint_->step) : "")[0];
+  if (context.ranks.rank() == 0) return;
+  if (!settings.empty()) earlier_ = Settings::from_json(settings);
+  if (!step.empty()) checkpoint_ = CheckpointStore(path_).open(std::stoll(step));
+}
+
+bool RunDirectory::holds(std::string_view name) const {
+  std::error_code missing;
+  return fs::exists(fs::symlink_status(path_ / name, missing));
+}
+
+void RunDirectory::inspect() {
+  probe_writable(path_);
+  if (wants_fresh_) return;
+  probe_writable(path_ / "checkpoints");
+  probe_writable(path_ / "traces");
+
+  std::optional<Settings> recorded;
+  if (holds(kRunFileName)) {
+    const std::string text = read_file(path_ / kRunFileName, kMaxRunFileBytes);
+    recorded = in_context(fmt::format("cannot use {}", (path_ / kRunFileName).string()),
+                          [&] { return Settings::from_json(text); });
+  }
+  checkpoint_ = CheckpointStore(path_).newest(context_.notify);
+  if (checkpoint_) {
+    earlier_ = settings_of(*checkpoint_);
+    return;
+  }
+
+  const auto is_here = [this](std::string_view name) { return holds(name); };
+  if (recorded) {
+    if (std::ranges::any_of(kModelFileNames, is_here) || has_files(path_ / "checkpoints")) earlier_ = recorded;
+    return;
+  }
+  for (const std::string_view name : {kModelFileName, kWeightsFileName, kDeployFileName, kMetricsFileName}) {
+    if (holds(name)) {
+      throw InputError("{} is not from a run of Convoy's, and training would replace it; choose another --out",
+                       (path_ / name).string());
+    }
+  }
+}
+
+void RunDirectory::expect_compatible(const Settings& settings) const {
+  if (!earlier_) return;
+  const std::string folder = path_.string();
+  if (const std::vector<std::string> changes = settings.changes_since(*earlier_); !changes.empty()) {
+    const fs::path weights = holds(kModelFileName) || !checkpoint_ ? path_ / kModelFileName : checkpoint_->file.path();
+    throw InputError(
+        "{} holds another run: {}. To start a new run from its weights, give --weights {} and another --out", folder,
+        fmt::join(changes, "; "), weights.string());
+  }
+  const int64_t reached = checkpoint_ ? checkpoint_->step : 0;
+  const int64_t saved = !checkpoint_ && holds(kModelFileName) ? earlier_->iterations : reached;
+  if (settings.iterations < saved) {
+    throw InputError("the run in {} has made {} iterations, more than the {} asked for; choose another --out", folder,
+                     saved, settings.iterations);
+  }
+}
+
+void RunDirectory::begin(const Settings& settings) {
+  if (context_.ranks.rank() == 0) {
+    if (wants_fresh_) path_ = create_fresh_folder(path_, settings.net);
+    create_folder(path_);
+    if (!earlier_ && holds(kRunFileName)) set_aside_failed_attempt();
+    write_file(path_ / kRunFileName, settings.to_json());
+  }
+  path_ = context_.ranks.gather_all(path_.string())[0];
+}
+
+/// A run that ended before its first checkpoint binds nobody to its settings, but its record may still be wanted.
+void RunDirectory::set_aside_failed_attempt() const {
+  int number = 1;
+  while (holds(fmt::format("attempt-{}", number))) ++number;
+  const fs::path aside = path_ / fmt::format("attempt-{}", number);
+  create_folder(aside);
+  for (const std::string_view name : {kMetricsFileName, kRunFileName}) {
+    if (holds(name)) fs::rename(path_ / name, aside / name);
+  }
+  context_.notify(fmt::format("an earlier run left no checkpoint here; its record is now in {}", aside.string()));
+}
+
+void RunDirectory::write_models(const ModelDefinition& definition, const TensorMap& weights) const {
+  write_model(path_ / kModelFileName, definition, TensorStream::of(weights));
+  try {
+    const std::string deploy = caffe::write_deploy(definition.test.value().graph, definition.name);
+    write_file(path_ / kWeightsFileName, caffe::write_weights(definition.train.value().graph, weights));
+    write_file(path_ / kDeployFileName, deploy);
+  } catch (const InputError& error) {
+    context_.notify(fmt::format("no {} is written: {}", kWeightsFileName, error.what()));
+  }
+}
+
+}  // namespace convoy

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "checkpoint/model_file.h"
+#include "checkpoint/store.h"
+#include "train/request.h"
+#include "train/settings.h"
+
+namespace convoy {
+
+/// The folder of a run. Rank 0 writes all of it but the traces. Nothing changes before begin(), and nothing is ever
+/// replaced but by the same run's later state.
+class RunDirectory {
+ public:
+  static constexpr std::string_view kMetricsFileName = "metrics.jsonl";
+
+  /// Looks at what is there; an empty `out` asks for a fresh folder under runs/. Collective. Throws an InputError if
+  /// the folder cannot be written, or has files that a run would replace and that no run wrote.
+  RunDirectory(const std::string& out, const Context& context);
+
+  const std::filesystem::path& path() const { return path_; }
+  /// The settings of the run whose results are here, if there are any.
+  const std::optional<Settings>& earlier() const { return earlier_; }
+  /// Where that run can go on from.
+  const std::optional<Checkpoint>& checkpoint() const { return checkpoint_; }
+
+  /// Throws an InputError that names what has changed, unless a run with these settings may go on here.
+  void expect_compatible(const Settings& settings) const;
+
+  /// Creates the folder and writes run.json. Collective.
+  void begin(const Settings& settings);
+
+  /// Writes model.safetensors, and Caffe's two files where Caffe can express the net.
+  void write_models(const ModelDefinition& definition, const TensorMap& weights) const;
+
+ private:
+  bool holds(std::string_view name) const;
+  void inspect();
+  void set_aside_failed_attempt() const;
+
+  const Context& context_;
+  bool wants_fresh_;
+  std::filesystem::path path_;
+  std::optional<Settings> earlier_;
+  std::optional<Checkpoint> checkpoint_;
+};
+
+/// The key of Settings::to_json() in a checkpoint's metadata.
+inline constexpr const char* kSettingsKey = "run";
+
+}  // namespace convoy

@@ -1,0 +1,120 @@
+#include "train/settings.h"
+
+#include <fmt/ranges.h>
+#include <xxhash.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "graph/rewrite.h"
+#include "graph/serialize.h"
+
+namespace convoy {
+namespace {
+
+constexpr std::string_view kFormat = "convoy run";
+
+std::string hash(std::span<const std::byte> bytes) {
+  return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+}
+std::string hash(const std::string& text) { return hash(std::as_bytes(std::span(text))); }
+std::string hash(const Tensor& tensor) { return hash(std::as_bytes(std::span(tensor.values))); }
+
+template <typename Enum>
+std::string name_of(Enum value) {
+  return std::string(names_of(value)[static_cast<size_t>(value)]);
+}
+
+}  // namespace
+
+std::string Settings::to_json() const {
+  const nlohmann::ordered_json json = {
+      {"format", kFormat},        {"version", kVersion}, {"net", net},
+      {"iterations", iterations}, {"batch", batch},      {"global_batch", global_batch},
+      {"workers", hosts.size()},  {"threads", threads},  {"hosts", hosts},
+      {"settings", identity}};
+  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+Settings Settings::from_json(const std::string& text) {
+  try {
+    const auto json = nlohmann::json::parse(text);
+    if (json.at("format") != kFormat) throw InputError("another program wrote it");
+    if (const int version = json.at("version"); version != kVersion) {
+      throw InputError("it has format version {}, and this release reads version {}", version, kVersion);
+    }
+    return {.net = json.at("net"),
+            .iterations = json.at("iterations"),
+            .batch = json.at("batch"),
+            .global_batch = json.at("global_batch"),
+            .threads = json.at("threads"),
+            .hosts = json.at("hosts"),
+            .identity = json.at("settings")};
+  } catch (const nlohmann::json::exception&) {
+    throw InputError("it is damaged, or another program wrote it");
+  }
+}
+
+std::vector<std::string> Settings::changes_since(const Settings& earlier) const {
+  const std::set<std::string> fingerprints = {"net", "transform_param", "data", "validation data", "weights"};
+  std::vector<std::string> changes;
+  for (const auto& [name, value] : identity) {
+    const auto found = earlier.identity.find(name);
+    if (found == earlier.identity.end()) {
+      if (name == "weights") changes.emplace_back("it did not start from weights");
+    } else if (found->second != value) {
+      changes.push_back(fingerprints.contains(name)
+                            ? fmt::format("it had other {}", name == "net" ? "layers in its net" : name)
+                            : fmt::format("{} was {} and is now {}", name, found->second, value));
+    }
+  }
+  return changes;
+}
+
+std::map<std::string, std::string> describe(const Recipe& recipe) {
+  const Optimizer& optimizer = recipe.optimizer;
+  const Schedule& schedule = recipe.schedule;
+  return {
+      {"type", name_of(optimizer.rule)},
+      {"momentum", fmt::to_string(optimizer.momentum)},
+      {optimizer.rule == Optimizer::Rule::rmsprop ? "rms_decay" : "momentum2", fmt::to_string(optimizer.square_decay)},
+      {"delta", fmt::to_string(optimizer.epsilon)},
+      {"lr_policy", name_of(schedule.policy)},
+      {"base_lr", fmt::to_string(schedule.base)},
+      {"gamma", fmt::to_string(schedule.gamma)},
+      {"power", fmt::to_string(schedule.power)},
+      {"stepsize", fmt::to_string(schedule.step_size)},
+      {"stepvalue", fmt::to_string(schedule.steps)},
+      {"weight_decay", fmt::to_string(recipe.weight_decay)},
+      {"regularization_type", name_of(recipe.regularizer)},
+      {"clip_gradients", fmt::to_string(recipe.clip_norm)},
+      {"iter_size", fmt::to_string(recipe.accumulation)}};
+}
+
+std::string fingerprint(const Graph& graph) {
+  ShapeMap one_sample;
+  for (const ValueId input : graph.inputs()) one_sample[graph[input].name] = graph.shape(input).with(0, 1);
+  try {
+    return hash(serialize(with_input_shapes(graph, one_sample)));
+  } catch (const InputError&) {
+    return hash(serialize(graph));  // The net works at one batch size only.
+  }
+}
+
+std::string fingerprint(const std::vector<Feed>& feeds) {
+  std::string text;
+  for (const Feed& feed : feeds) {
+    const Transform& transform = feed.transform;
+    text += fmt::format("{} {} {} {}\n", transform.scale, transform.crop, transform.mirror,
+                        transform.mean ? hash(*transform.mean) : "");
+  }
+  return hash(text);
+}
+
+std::string fingerprint(const TensorMap& tensors) {
+  std::string text;
+  for (const auto& [name, tensor] : tensors) text += fmt::format("{} {}\n", name, hash(tensor));
+  return hash(text);
+}
+
+}  // namespace convoy

@@ -1,0 +1,180 @@
+#include "train/setup.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "train/inference.h"
+#include "train/validation.h"
+#include "train/weights.h"
+
+namespace convoy {
+namespace {
+
+int64_t stated_batch(const Request& request, const Net& net) { return request.batch.value_or(own_batch(net)); }
+
+/// A run keeps its global batch when only the number of ranks has changed.
+int64_t resolve_global_batch(const Request& request, const Net& net, const std::optional<Settings>& earlier,
+                             const Context& context) {
+  for (const Feed& feed : net.feeds) {
+    if (feed.batch != own_batch(net) && !request.batch && !request.global_batch) {
+      throw InputError("{}: the batch is {} here, but {} in the first data layer; choose one with --batch", feed.origin,
+                       feed.batch, own_batch(net));
+    }
+  }
+  const int64_t requested = requested_global_batch(request, net, context.ranks.size());
+  if (!earlier || request.global_batch || earlier->batch != stated_batch(request, net)) return requested;
+  if (earlier->global_batch != requested) {
+    context.notify(fmt::format("the run keeps its global batch of {}, rather than {} × {} ranks", earlier->global_batch,
+                               earlier->batch, context.ranks.size()));
+  }
+  return earlier->global_batch;
+}
+
+caffe::Solver resolve_solver(const Request& request, caffe::Solver solver, int64_t rows, int64_t global_batch) {
+  constexpr double kMaxSamples = 0x1p60;
+  constexpr int64_t kDefaultDisplayInterval = 20;
+  constexpr int64_t kShortestDefaultInterval = 100;
+
+  const double samples_per_iteration =
+      static_cast<double>(global_batch) * static_cast<double>(solver.recipe.accumulation);
+  const auto iterations_in = [&](double epochs) {
+    constexpr double kRounding = 1e-12;  // 0.1 epochs of 30 samples are 3, not 3.0000000000000004.
+    return std::ceil(epochs * static_cast<double>(rows) / samples_per_iteration * (1 - kRounding));
+  };
+  const double iterations = request.epochs ? iterations_in(*request.epochs) : static_cast<double>(solver.iterations);
+  if (iterations < 1) throw InputError("the run has no length: give --epochs, or max_iter in the solver or with --set");
+  if (iterations * samples_per_iteration > kMaxSamples) throw InputError("the run is beyond the limit of 2^60 samples");
+  solver.iterations = static_cast<int64_t>(iterations);
+
+  if (solver.display_interval == 0) solver.display_interval = kDefaultDisplayInterval;
+  if (request.solver.empty()) {
+    const int64_t epoch = std::max(kShortestDefaultInterval, static_cast<int64_t>(iterations_in(1)));
+    if (solver.snapshot_interval == 0) solver.snapshot_interval = epoch;
+    if (solver.test_interval == 0) {
+      solver.test_interval = epoch;
+      solver.test_at_start = false;
+    }
+  }
+  return solver;
+}
+
+LoaderOptions resolve_loading(const Request& request, const Setup& setup, const Context& context) {
+  return {.shuffle = request.shuffle.value_or(setup.dataset.default_shuffle()),
+          .positions = {setup.first_iteration() * setup.samples_per_iteration(),
+                        setup.solver.iterations * setup.samples_per_iteration()},
+          .seed = request.seed.value_or(setup.solver.seed.value_or(0)),
+          .global_batch = setup.global_batch,
+          .rank = context.ranks.rank(),
+          .ranks = context.ranks.size(),
+          .threads = loader_threads(context.resources.threads)};
+}
+
+std::vector<std::unique_ptr<Evaluator>> make_evaluators(const Request& request, Setup& setup, const Context& context) {
+  std::vector<std::unique_ptr<Evaluator>> evaluators;
+  for (const TestSet& set : test_sets(request, setup.problem, setup.net, context.notify)) {
+    // The batch does not change the scores. One that was lowered for training was probably lowered to save memory.
+    int64_t batch = own_batch(set.net) * context.ranks.size();
+    if (request.batch || request.global_batch) batch = std::min(batch, setup.global_batch);
+    Dataset dataset(set.net, set.replacement, context.notify);
+    if (set.replacement.empty() && !has_scores(set.net.build(dataset.input_shapes(own_batch(set.net))))) {
+      context.notify("a test net is not run, since it has no loss or accuracy");
+      continue;
+    }
+    evaluators.push_back(std::make_unique<Evaluator>(setup.engine, set.net, std::move(dataset), set.most_rows, batch,
+                                                     setup.loading.seed));
+  }
+  return evaluators;
+}
+
+Settings resolve_settings(const Request& request, const Setup& setup, const Context& context) {
+  Settings settings = {.net = setup.net.name,
+                       .iterations = setup.solver.iterations,
+                       .batch = stated_batch(request, setup.net),
+                       .global_batch = setup.global_batch,
+                       .threads = context.resources.threads,
+                       .hosts = context.resources.hosts,
+                       .identity = describe(setup.solver.recipe)};
+  auto& identity = settings.identity;
+  identity["net"] = fingerprint(setup.graph);
+  identity["transform_param"] = fingerprint(setup.net.feeds);
+  identity["data"] = setup.dataset.fingerprint();
+  identity["global batch"] = std::to_string(setup.global_batch);
+  identity["seed"] = std::to_string(setup.loading.seed);
+  identity["shuffle"] = names_of(Shuffle{})[static_cast<size_t>(setup.loading.shuffle)];
+  if (!setup.weights.empty()) identity["weights"] = fingerprint(setup.weights);
+  if (!setup.evaluators.empty()) identity["validation data"] = setup.evaluators.front()->dataset().fingerprint();
+  return settings;
+}
+
+/// Says what will not be as the solver or the earlier run has it.
+void note_departures(const Setup& setup, const Context& context) {
+  if (setup.solver.asks_for_gpu)
+    context.notify("solver_mode is GPU, but this build has no GPU back end: using the CPU");
+  if (!setup.solver.snapshot_prefix.empty()) context.notify("snapshot_prefix is ignored: checkpoints go to --out");
+
+  const std::optional<Settings>& earlier = setup.directory.earlier();
+  if (!earlier) return;
+  if (!setup.directory.checkpoint()) {
+    context.notify("the run has no whole checkpoint, so it starts again from the beginning");
+  } else if (earlier->hosts.size() != setup.settings.hosts.size() && setup.loading.shuffle == Shuffle::shard) {
+    context.notify("with --shuffle shard, another number of ranks takes the samples in another order");
+  }
+  if (earlier->iterations != setup.solver.iterations && setup.solver.recipe.schedule.policy == Schedule::Policy::poly) {
+    context.notify("lr_policy poly follows the length of the run, so the rate changes with it");
+  }
+}
+
+}  // namespace
+
+Setup::Setup(const Request& request, const Context& context)
+    : problem(read_problem(request, context.notify)),
+      net(problem.training_net()),
+      dataset(net, request.data, context.notify),
+      directory(request.out, context),
+      global_batch(resolve_global_batch(request, net, directory.earlier(), context)),
+      solver(resolve_solver(request, problem.solver, dataset.rows(), global_batch)),
+      loading(resolve_loading(request, *this, context)),
+      graph(net.build(dataset.input_shapes(local_batch(global_batch, context.ranks)))),
+      weights(load_weights(solver.weights, graph, context.notify)),
+      engine(context),
+      stepper(engine, graph, solver.recipe, global_batch, loading.seed) {
+  engine.reserve(dataset.resident_bytes() + Loader::memory_bytes(dataset, loading));
+  evaluators = make_evaluators(request, *this, context);
+  settings = resolve_settings(request, *this, context);
+  directory.expect_compatible(settings);
+  if (const std::optional<Settings>& earlier = directory.earlier()) {
+    settings.identity.insert(earlier->identity.begin(), earlier->identity.end());  // What was left out this time.
+  }
+  note_departures(*this, context);
+}
+
+ModelDefinition Setup::definition() const {
+  const auto define = [&](const Net& testing, const Graph& testing_graph) {
+    return ModelDefinition{
+        .name = net.name, .test = BuiltNet{testing.feeds, testing_graph}, .train = BuiltNet{net.feeds, graph}};
+  };
+  const Net testing = inference_net(problem, net, engine.context().notify);
+  const ShapeMap shapes = dataset.input_shapes(local_batch(global_batch, engine.context().ranks));
+  if (!evaluators.empty()) return define(testing, evaluators.front()->graph());
+
+  // The test phase has met no data. It is kept if it takes the training data's shapes and needs no other variables.
+  const auto is_trained = [&](const Variable& variable) {
+    const auto found = engine.variables().find(variable.name);
+    return found != engine.variables().end() && found->second.shape == variable.shape;
+  };
+  const auto is_fed = [&](const Feed& feed) {
+    return std::ranges::all_of(feed.columns, [&](const Feed::Column& column) { return shapes.contains(column.input); });
+  };
+  try {
+    if (std::ranges::all_of(testing.feeds, is_fed)) {
+      const Graph built = testing.build(shapes);
+      if (std::ranges::all_of(built.variables(), is_trained)) return define(testing, built);
+    }
+  } catch (const InputError& error) {
+    engine.context().notify(fmt::format("the model does not keep the net's test phase: {}", error.what()));
+  }
+  const Net derived = for_inference(net);
+  return define(derived, derived.build(shapes));
+}
+
+}  // namespace convoy

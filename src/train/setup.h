@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "train/evaluator.h"
+#include "train/problem.h"
+#include "train/run_directory.h"
+#include "train/stepper.h"
+
+namespace convoy {
+
+/// A run of training, with every input read, every setting resolved and every plan compiled. Making one finds what is
+/// wrong with a request, and changes no file. The members are made in this order, each from those before it.
+struct Setup {
+  /// Collective. The context must outlive it.
+  Setup(const Request& request, const Context& context);
+  Setup(const Setup&) = delete;
+  Setup& operator=(const Setup&) = delete;
+
+  /// Of the checkpoint that it resumes from, or zero.
+  int64_t first_iteration() const { return directory.checkpoint() ? directory.checkpoint()->step : 0; }
+  int64_t samples_per_iteration() const { return global_batch * solver.recipe.accumulation; }
+
+  Problem problem;
+  Net net;
+  Dataset dataset;
+  RunDirectory directory;
+  int64_t global_batch;
+  caffe::Solver solver;  ///< The problem's, with the length and the intervals resolved.
+  LoaderOptions loading;
+  Graph graph;  ///< For this rank's share of the batch.
+  TensorMap weights;
+  Engine engine;
+  Stepper stepper;
+  std::vector<std::unique_ptr<Evaluator>> evaluators;
+  Settings settings;
+
+  /// What the model file holds beside the weights.
+  ModelDefinition definition() const;
+};
+
+}  // namespace convoy

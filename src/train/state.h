@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "checkpoint/store.h"
+#include "train/engine.h"
+
+// What training has learnt. Parameters and histories are the same on all ranks; running statistics are each rank's own.
+
+namespace convoy {
+
+/// Puts the mean over the ranks in place of each running statistic, until the end of its scope. Collective.
+class AveragedStatistics {
+ public:
+  explicit AveragedStatistics(Engine& engine);
+  AveragedStatistics(const AveragedStatistics&) = delete;
+  AveragedStatistics& operator=(const AveragedStatistics&) = delete;
+  ~AveragedStatistics();
+
+ private:
+  Backend& backend_;
+  TensorMap own_;
+};
+
+/// Saves a checkpoint from rank 0, in which each statistic has a first axis for the ranks. Collective.
+/// Throws a RunError, and leaves the earlier checkpoints alone, if a value is not finite.
+void save_state(Engine& engine, const CheckpointStore& store, int64_t iteration, const Metadata& metadata);
+
+/// On another number of ranks than it was saved from, every rank takes the mean of the statistics.
+void restore_state(Engine& engine, const Checkpoint& checkpoint);
+
+}  // namespace convoy

@@ -1,0 +1,60 @@
+#include "train/stepper.h"
+
+#include <array>
+#include <cmath>
+#include <ranges>
+
+#include "graph/training.h"
+#include "train/divergence.h"
+
+namespace convoy {
+
+Stepper::Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t global_batch, uint64_t seed)
+    : engine_(engine), net_(net), accumulation_(recipe.accumulation), seed_(seed) {
+  const double share =
+      static_cast<double>(local_batch(global_batch, engine.ranks())) / static_cast<double>(global_batch);
+  const Graph gradients = gradient_graph(net, {.batch_share = share});
+  for (const Output& output : gradients.outputs() | std::views::drop(1)) outputs_.push_back({output.name});
+  first_batch_ = engine.compile(gradients);
+  if (accumulation_ > 1) later_batch_ = engine.compile(gradient_graph(net, {.batch_share = share, .accumulate = true}));
+  update_ = engine.compile(update_graph(net, recipe));
+}
+
+StepResult Stepper::step(const NextBatch& next_batch, int64_t iteration, float rate) {
+  Trace& trace = engine_.trace();
+  StepResult result = {.outputs = outputs_};
+
+  for (int64_t i = 0; i < accumulation_; ++i) {
+    const Batch& batch = trace.time(Activity::input, next_batch);
+    const Run run{.inputs = batch.inputs, .seed = seed_, .first_sample = batch.positions.begin, .iteration = iteration};
+    Plan& plan = i == 0 ? *first_batch_ : *later_batch_;
+    trace.time(Activity::compute, [&] { plan.run(run); });
+    add_outputs(plan, result);
+    if (!std::isfinite(result.loss)) report_divergence(engine_, net_, run, result.loss);
+  }
+
+  trace.time(Activity::transfer, [&] { engine_.ranks().sum(first_batch_->gradients()); });
+
+  const std::array inputs = {std::span<const float>(&rate, 1)};
+  trace.time(Activity::update, [&] { update_->run({.inputs = inputs, .iteration = iteration}); });
+  return result;
+}
+
+/// The ranks meet here, so the sum of the gradients that follows is all transfer and no waiting.
+void Stepper::add_outputs(const Plan& plan, StepResult& result) {
+  std::vector<double> parts(1 + outputs_.size());
+  for (size_t i = 0; i < parts.size(); ++i) parts[i] = plan.output(i)[0] / static_cast<double>(accumulation_);
+  engine_.peers().sum(parts);
+  result.loss += parts[0];
+  for (size_t i = 0; i < outputs_.size(); ++i) result.outputs[i].value += parts[1 + i];
+}
+
+int64_t local_batch(int64_t global_batch, const Collective& ranks) {
+  if (global_batch < ranks.size()) {
+    throw InputError("a global batch of {} leaves some of the {} ranks without a sample; use fewer ranks", global_batch,
+                     ranks.size());
+  }
+  return share_of(global_batch, ranks.rank(), ranks.size()).size();
+}
+
+}  // namespace convoy

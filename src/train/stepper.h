@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "data/loader.h"
+#include "graph/recipe.h"
+#include "record/metrics.h"
+#include "train/engine.h"
+
+namespace convoy {
+
+/// What an iteration measured before its update: means over all its samples, on all ranks.
+struct StepResult {
+  double loss = 0;
+  Scores outputs;
+};
+
+/// One iteration of synchronous data-parallel training, for `train` and `bench` alike.
+class Stepper {
+ public:
+  using NextBatch = std::function<const Batch&()>;
+
+  /// `net` is built for this rank's share of the global batch. It and the engine must outlive the stepper.
+  Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t global_batch, uint64_t seed);
+
+  /// Collective. If the loss is not finite, every rank throws the same RunError, and the parameters stay as they were.
+  StepResult step(const NextBatch& next_batch, int64_t iteration, float rate);
+
+ private:
+  void add_outputs(const Plan& plan, StepResult& result);
+
+  Engine& engine_;
+  const Graph& net_;
+  int64_t accumulation_;
+  uint64_t seed_;
+  Scores outputs_;                     ///< With zero values.
+  std::unique_ptr<Plan> first_batch_;  ///< Sets the gradients.
+  std::unique_ptr<Plan> later_batch_;  ///< Adds to them, if there is accumulation.
+  std::unique_ptr<Plan> update_;
+};
+
+/// This rank's part of a global batch. Throws an InputError if some rank would have none.
+int64_t local_batch(int64_t global_batch, const Collective& ranks);
+
+}  // namespace convoy

@@ -1,0 +1,78 @@
+#include "train/synthetic.h"
+
+#include <algorithm>
+
+#include "graph/labels.h"
+#include "graph/ops/batch_norm.h"
+#include "graph/ops/classification.h"
+#include "graph/ops/distance.h"
+#include "graph/ops/softmax.h"
+#include "graph/rewrite.h"
+
+namespace convoy {
+namespace {
+
+ValueId add_loss(Graph& graph, const Graph& net, const Output& output) {
+  const std::string target = output.name + ":target";
+  const Shape shape = net.shape(output.value);
+  const Node* producer = net.producer(output.value);
+  if (const auto* softmax = producer->op.as<Softmax>()) {
+    const int axis = shape.resolve_axis(softmax->axis);
+    const ValueId labels = graph.add_input(target, shape.with(axis, 1));
+    return graph.add(SoftmaxLoss{.axis = axis}, {producer->inputs[0], labels}, producer->origin);
+  }
+  return graph.add(DistanceLoss{.per_element = true}, {output.value, graph.add_input(target, shape)}, producer->origin);
+}
+
+}  // namespace
+
+Graph with_a_loss(const Graph& net) {
+  if (std::ranges::any_of(net.outputs(), [](const Output& output) { return output.loss_weight != 0; })) return net;
+  Graph graph = net;
+  std::vector<Output> losses;
+  for (const Output& output : net.outputs()) {
+    if (net.shape(output.value).rank() == 0 || net.producer(output.value) == nullptr) continue;
+    losses.push_back({output.name + ":loss", add_loss(graph, net, output), 1});
+  }
+  return with_outputs(graph, losses);
+}
+
+TensorMap stand_in_weights(const Graph& net, const Random& random) {
+  TensorMap weights;
+  for (const Variable& variable : net.variables()) {
+    const Filler& filler = variable.filler;
+    if (variable.shape.rank() >= 2 && filler.kind == Filler::Kind::constant && filler.value == 0) {
+      weights[variable.name] = Filler{.kind = Filler::Kind::xavier}.fill(variable.shape, random.fork(variable.name));
+    }
+  }
+  for (const Node& node : net.nodes()) {
+    const auto* norm = node.op.as<BatchNorm>();
+    if (norm == nullptr || norm->training) continue;
+    for (const size_t input : {BatchNorm::kVariance, BatchNorm::kCount}) {
+      const Variable* variable =
+          input < node.inputs.size() && node.inputs[input] ? net.variable(node.inputs[input]) : nullptr;
+      if (variable != nullptr) weights[variable->name] = Tensor::filled(variable->shape, 1);
+    }
+  }
+  return weights;
+}
+
+SyntheticBatch::SyntheticBatch(const Graph& net, const Random& random) {
+  const std::vector<LabelUse> uses = label_uses(net);
+  for (const ValueId input : net.inputs()) {
+    const std::string& name = net[input].name;
+    int64_t classes = 0;
+    for (const LabelUse& use : uses) {
+      if (use.input == name && (classes == 0 || use.classes < classes)) classes = use.classes;
+    }
+    const Random draws = random.fork(name);
+    std::vector<float>& values = tensors_.emplace_back(Tensor::filled(net.shape(input), 0)).values;
+    for (size_t i = 0; i < values.size(); ++i) {
+      values[i] = classes > 0 ? static_cast<float>(draws.below(i, classes)) : 2 * draws.uniform(i) - 1;
+    }
+  }
+  for (const Tensor& tensor : tensors_) inputs_.emplace_back(tensor.values);
+  batch_ = {.inputs = inputs_};
+}
+
+}  // namespace convoy

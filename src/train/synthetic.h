@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "core/random.h"
+#include "data/loader.h"
+#include "graph/graph.h"
+
+// What lets any net be timed without data or weights. Arithmetic on infinities, NaNs, denormals or zeros alone may run
+// at another speed than real training does, so the numbers must stay ordinary.
+
+namespace convoy {
+
+/// The net itself if it has a loss. Else each output gets one, against a new input: a softmax loss in place of a
+/// softmax, or the mean squared error.
+Graph with_a_loss(const Graph& net);
+
+/// Sound values for what a deploy net leaves at zero: weights without a filler, and frozen statistics.
+TensorMap stand_in_weights(const Graph& net, const Random& random);
+
+/// Random inputs: valid classes for labels, and values in [-1, 1) for the rest.
+class SyntheticBatch {
+ public:
+  SyntheticBatch(const Graph& net, const Random& random);
+  SyntheticBatch(const SyntheticBatch&) = delete;
+  SyntheticBatch& operator=(const SyntheticBatch&) = delete;
+
+  const Batch& batch() const { return batch_; }
+
+ private:
+  std::vector<Tensor> tensors_;
+  std::vector<std::span<const float>> inputs_;
+  Batch batch_;
+};
+
+}  // namespace convoy

@@ -1,0 +1,138 @@
+#include "train/trainer.h"
+
+#include <fmt/ranges.h>
+
+#include <deque>
+#include <numeric>
+#include <sstream>
+#include <utility>
+
+#include "storage/atomic_file.h"
+#include "train/schedule.h"
+#include "train/state.h"
+#include "train/validation.h"
+#include "train/weights.h"
+
+namespace convoy {
+namespace {
+
+/// The key of the last iterations' losses in a checkpoint's metadata.
+constexpr const char* kLossesKey = "losses";
+
+bool is_due(int64_t interval, int64_t iteration) { return interval > 0 && iteration % interval == 0; }
+
+class Trainer {
+ public:
+  Trainer(Setup& setup, const TrainingObserver& observer)
+      : setup_(setup), solver_(setup.solver), engine_(setup.engine), observer_(observer) {}
+
+  /// The step loop. Stepper::step() has what an iteration does.
+  TrainingResult run() {
+    Loader loader(setup_.dataset, setup_.loading);
+    const Stepper::NextBatch next_batch = [&]() -> const Batch& { return *loader.next(); };
+    start();
+
+    for (int64_t iteration = setup_.first_iteration(); iteration < solver_.iterations;) {
+      if (is_due(solver_.test_interval, iteration) && (iteration > 0 || solver_.test_at_start)) test(iteration);
+
+      const float rate = rate_at(solver_.recipe.schedule, iteration, solver_.iterations);
+      const StepResult step = setup_.stepper.step(next_batch, iteration, rate);
+      engine_.trace().end_iteration();
+      const bool last = ++iteration == solver_.iterations;
+
+      add_loss(step.loss);
+      observer_.on_step(iteration, loss());
+      if (metrics_ && (last || is_due(solver_.display_interval, iteration))) {
+        metrics_->add_training(iteration, loss(), rate, step.outputs);
+      }
+      if (last || is_due(solver_.snapshot_interval, iteration)) save_checkpoint(iteration);
+    }
+    return finish();
+  }
+
+ private:
+  bool leads() const { return engine_.ranks().rank() == 0; }
+
+  void start() {
+    initialize(engine_, std::exchange(setup_.weights, {}), setup_.loading.seed);
+    if (const std::optional<Checkpoint>& checkpoint = setup_.directory.checkpoint()) {
+      restore_state(engine_, *checkpoint);
+      std::istringstream losses(Metadata(checkpoint->file.metadata())[kLossesKey]);
+      for (double loss = 0; losses >> loss;) add_loss(loss);
+    }
+    setup_.directory.begin(setup_.settings);
+    if (leads()) metrics_.emplace(setup_.directory.path() / RunDirectory::kMetricsFileName, setup_.first_iteration());
+    observer_.on_start();
+  }
+
+  void add_loss(double loss) {
+    losses_.push_back(loss);
+    if (std::ssize(losses_) > solver_.average_loss) losses_.pop_front();
+  }
+
+  double loss() const {
+    return std::accumulate(losses_.begin(), losses_.end(), 0.0) / static_cast<double>(losses_.size());
+  }
+
+  Scores test(int64_t iteration) {
+    if (setup_.evaluators.empty()) return {};
+    Scores scores = engine_.trace().time(Activity::test, [&] { return evaluate_all(engine_, setup_.evaluators); });
+    if (metrics_) metrics_->add_test(iteration, scores);
+    observer_.on_test(iteration, scores);
+    return scores;
+  }
+
+  void save_checkpoint(int64_t iteration) {
+    engine_.trace().time(Activity::checkpoint, [&] {
+      const Metadata metadata = {{kSettingsKey, setup_.settings.to_json()},
+                                 {kLossesKey, fmt::to_string(fmt::join(losses_, " "))}};
+      save_state(engine_, CheckpointStore(setup_.directory.path()), iteration, metadata);
+      save_trace();
+      engine_.ranks().gather_all({});  // Else the others' next step would seem to wait for a slow rank 0.
+    });
+  }
+
+  void save_trace() const {
+    const int rank = engine_.ranks().rank();
+    const int64_t first = setup_.first_iteration();
+    const std::filesystem::path folder = setup_.directory.path() / "traces";
+    create_folder(folder);
+    write_file(folder / fmt::format("from-{}-rank-{}.json", first, rank),
+               engine_.trace().to_json(rank, setup_.settings.hosts[rank], first));
+  }
+
+  void save_model() {
+    const AveragedStatistics averaged(engine_);
+    if (!leads()) return;
+    TensorMap weights;
+    for (const Variable& variable : engine_.variables({Variable::Role::parameter, Variable::Role::statistic})) {
+      weights[variable.name] = engine_.backend().read(variable.name);
+    }
+    setup_.directory.write_models(setup_.definition(), weights);
+  }
+
+  TrainingResult finish() {
+    engine_.trace().time(Activity::checkpoint, [&] { save_model(); });
+    TrainingResult result = {.loss = loss(),
+                             .test = test(solver_.iterations),
+                             .time = engine_.trace().total(),
+                             .model = setup_.directory.path() / kModelFileName};
+    if (result.time.iterations > 0) save_trace();
+    engine_.ranks().sum(result.time.seconds);
+    for (double& seconds : result.time.seconds) seconds /= engine_.ranks().size();
+    return result;
+  }
+
+  Setup& setup_;
+  const caffe::Solver& solver_;
+  Engine& engine_;
+  const TrainingObserver& observer_;
+  std::optional<MetricsLog> metrics_;  ///< On rank 0.
+  std::deque<double> losses_;
+};
+
+}  // namespace
+
+TrainingResult train(Setup& setup, const TrainingObserver& observer) { return Trainer(setup, observer).run(); }
+
+}  // namespace convoy

@@ -1,0 +1,88 @@
+#include "train/weights.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "checkpoint/model_file.h"
+#include "formats/caffe/weights.h"
+#include "train/problem.h"
+
+namespace convoy {
+namespace {
+
+/// Adds the layer of a variable named LAYER.KIND.
+void add_layer(std::vector<std::string>& layers, const std::string& variable) {
+  const std::string layer = variable.substr(0, variable.rfind('.'));
+  if (std::ranges::count(layers, layer) == 0) layers.push_back(layer);
+}
+
+caffe::Weights match_by_name(TensorMap stored, const Graph& graph) {
+  caffe::Weights weights;
+  for (const Variable& variable : graph.variables()) {
+    auto entry = stored.extract(variable.name);
+    add_layer(entry ? weights.loaded : weights.fresh, variable.name);
+    if (!entry) continue;
+    if (entry.mapped().shape != variable.shape) {
+      throw InputError("\"{}\" has shape {} here, but {} in the net; rename the layer to train it afresh",
+                       variable.name, entry.mapped().shape, variable.shape);
+    }
+    weights.variables.insert(std::move(entry));
+  }
+  for (const auto& [name, tensor] : stored) add_layer(weights.skipped, name);
+  if (weights.loaded.empty()) throw InputError("none of its layers has the name of one in the net");
+  return weights;
+}
+
+caffe::Weights read_any_weights(const std::filesystem::path& file, const Graph& graph) {
+  if (!is_model(file)) return caffe::read_weights(file, graph);
+  TensorMap stored = read_weights(file);
+  return in_context(file.string(), [&] { return match_by_name(std::move(stored), graph); });
+}
+
+std::string list(const std::vector<std::string>& layers, size_t most) {
+  if (layers.size() <= most) return fmt::to_string(fmt::join(layers, ", "));
+  return fmt::format("{} and {} more", fmt::join(layers | std::views::take(most), ", "), layers.size() - most);
+}
+
+}  // namespace
+
+TensorMap load_weights(const std::vector<std::filesystem::path>& files, const Graph& graph, const Notify& notify) {
+  constexpr size_t kLoadedShown = 12;  // The others are the surprises, and are all shown.
+  TensorMap all;
+  std::vector<std::string> fresh;
+  for (const std::filesystem::path& file : files) {
+    caffe::Weights weights = read_any_weights(file, graph);
+    notify(fmt::format("{}: loaded {}", file.string(), list(weights.loaded, kLoadedShown)));
+    if (!weights.skipped.empty()) {
+      notify(fmt::format("{}: skipped, as the net lacks them: {}", file.string(), fmt::join(weights.skipped, ", ")));
+    }
+    if (all.empty()) fresh = weights.fresh;
+    std::erase_if(fresh, [&](const std::string& layer) { return std::ranges::count(weights.fresh, layer) == 0; });
+    for (auto& [name, tensor] : weights.variables) {
+      if (!all_finite(tensor.values)) throw InputError("{}: \"{}\" is not finite", file.string(), name);
+      all[name] = std::move(tensor);
+    }
+  }
+  if (!fresh.empty()) notify(fmt::format("fresh, as the weights lack them: {}", fmt::join(fresh, ", ")));
+  return all;
+}
+
+void initialize(Engine& engine, const TensorMap& given, uint64_t seed) {
+  const Random random = Random(seed).fork("filler");
+  for (const auto& [name, variable] : engine.variables()) {
+    if (const auto found = given.find(name); found != given.end()) {
+      engine.backend().write(name, found->second);
+    } else if (variable.filler.kind != Filler::Kind::constant || variable.filler.value != 0) {
+      engine.backend().write(name, variable.filler.fill(variable.shape, random.fork(name)));
+    }
+  }
+}
+
+bool all_finite(std::span<const float> values) {
+  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+}
+
+}  // namespace convoy

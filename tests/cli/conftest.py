@@ -1,0 +1,33 @@
+"""Fixtures for tests of the whole program."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from runner import ROOT, Convoy
+
+
+@pytest.fixture(scope="session")
+def program() -> Path:
+    """The program under test: $CONVOY_PROGRAM, or the release build, brought up to date."""
+    if chosen := os.environ.get("CONVOY_PROGRAM"):
+        return Path(chosen)
+    subprocess.run([ROOT / "convoy", "--version"], check=True, stdout=subprocess.DEVNULL)
+    return ROOT / "build/release/bin/convoy"
+
+
+@pytest.fixture
+def convoy(program: Path, tmp_path: Path) -> Convoy:
+    """Runs the program in `tmp_path`: `convoy("train", solver, "--workers", 2)` returns its JSON object."""
+    return Convoy(program, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def corpus() -> Path:
+    """Public Caffe nets, which are not part of a clone."""
+    folder = ROOT.parent / "shared/caffe/corpus"
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is absent")
+    return folder

@@ -1,0 +1,162 @@
+"""A resumed run is the unbroken run, and nothing in --out is ever lost."""
+
+import shutil
+
+import pytest
+
+from runner import DEADLINE, wait_until
+from small_job import (
+    AUGMENTATION,
+    BATCH_NORM,
+    DROPOUT,
+    assert_close,
+    assert_identical,
+    contents,
+    edit,
+    metrics,
+    train,
+    write_data,
+    write_job,
+)
+
+
+def checkpoints(run):
+    """Oldest first."""
+    return sorted(run.glob("checkpoints/step-*.safetensors"), key=lambda path: int(path.stem.split("-")[1]))
+
+
+@pytest.mark.parametrize(("workers", "fields"), [(1, {"iter_size": 2}), (2, {"type": "Adam", "average_loss": 9})])
+def test_a_longer_run_goes_on_bit_for_bit(convoy, tmp_path, workers, fields):
+    write_job(tmp_path, middle=BATCH_NORM + DROPOUT, transform=AUGMENTATION)
+    whole = convoy(*train("whole", **fields), "--workers", workers)
+    convoy(*train(**fields, max_iter=8), "--workers", workers)
+    resumed = convoy(*train(**fields), "--workers", workers)
+    again = convoy(*train(**fields), "--workers", workers)
+
+    assert (resumed["first_iteration"], again["first_iteration"]) == (8, 12)
+    assert_identical(tmp_path / "run", tmp_path / "whole")
+    assert metrics(tmp_path / "run") == metrics(tmp_path / "whole")
+    for result in resumed, again:
+        assert (result["loss"], result["test"]) == (whole["loss"], whole["test"])
+
+
+def test_a_killed_run_goes_on_bit_for_bit(convoy, tmp_path):
+    write_job(tmp_path, middle=BATCH_NORM)
+    run = tmp_path / "run"
+    with convoy.started(*train(max_iter=10**9, snapshot=7), "--workers", 2) as job:
+        wait_until(lambda: len(list(run.glob("checkpoints/step-*.json"))) >= 2 or job.poll() is not None)
+        job.kill()
+        job.communicate(timeout=DEADLINE)
+
+    length = metrics(run)[-1]["iteration"] + 10
+    assert convoy(*train(max_iter=length), "--workers", 2)["first_iteration"] >= 14
+    convoy(*train("whole", max_iter=length), "--workers", 2)
+    assert_identical(run, tmp_path / "whole")
+    assert metrics(run) == metrics(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(("damaged", "first_iteration"), [(1, 4), (2, 0)])
+def test_damaged_checkpoints_are_passed_over(convoy, tmp_path, damaged, first_iteration):
+    write_job(tmp_path)
+    convoy(*train("whole"))
+    convoy(*train(max_iter=8, snapshot=4))
+    for file in checkpoints(tmp_path / "run")[-damaged:]:
+        file.write_bytes(file.read_bytes()[:-4] + b"oops")
+
+    assert convoy(*train())["first_iteration"] == first_iteration
+    assert_identical(tmp_path / "run", tmp_path / "whole")
+    assert metrics(tmp_path / "run") == metrics(tmp_path / "whole")
+
+
+def test_other_ranks_keep_the_global_batch(convoy, tmp_path):
+    write_job(tmp_path, middle=DROPOUT)
+    convoy(*train("whole"), "--batch", 8)
+    for workers, length in (2, 4), (3, 8), (1, 12):
+        assert convoy(*train(max_iter=length), "--batch", 4, "--workers", workers)["global_batch"] == 8
+    assert_close(tmp_path / "run", tmp_path / "whole")
+
+
+def test_statistics_resume_on_other_ranks(convoy, tmp_path):
+    write_job(tmp_path, middle=BATCH_NORM)
+    on_two = convoy(*train(), "--workers", 2)
+    assert convoy(*train(), "--workers", 3)["test"] == pytest.approx(on_two["test"], rel=1e-5)
+
+
+def test_paths_threads_and_comments_may_change(convoy, tmp_path):
+    write_job(tmp_path / "old")
+    convoy("train", "old/solver.prototxt", "--out", "old/run", "--set", "max_iter=4", "--threads", 1)
+    shutil.move(tmp_path / "old", tmp_path / "new")
+    edit(tmp_path / "new/net.prototxt", 'name: "small"', '# A comment.\n\nname: "small"')
+    assert convoy("train", "new/solver.prototxt", "--out", "new/run", "--threads", 2)["first_iteration"] == 4
+
+
+def test_other_settings_are_refused_by_name(convoy, tmp_path):
+    write_job(tmp_path)
+    write_data(tmp_path / "other.h5", 50, seed=3)
+    convoy(*train())
+    before = contents(tmp_path / "run")
+
+    for flags, cause in [
+        (["--set", "base_lr=0.1"], "base_lr was 0.05 and is now 0.1"),
+        (["--set", "type=Nesterov", "--set", "iter_size=2"], "iter_size was 1 and is now 2; type was sgd"),
+        (["--batch", 5], "global batch was 6"),
+        (["--global-batch", 12, "--workers", 2], "global batch was 6"),
+        (["--seed", 1], "seed was 0"),
+        (["--shuffle", "none"], "shuffle was global"),
+        (["--data", "other.h5"], "other data"),
+        (["--val", "other.h5"], "other validation data"),
+        (["--weights", "run"], "did not start from weights"),
+    ]:
+        message = convoy.fails(*train(), *flags)
+        assert cause in message
+        assert "--weights run/model.safetensors" in message
+    assert "has made 12 iterations" in convoy.fails(*train(max_iter=11))
+    write_job(tmp_path, transform="transform_param { scale: 2 }")
+    assert "transform_param" in convoy.fails(*train())
+    write_job(tmp_path, middle=DROPOUT)
+    assert "net" in convoy.fails(*train())
+    assert contents(tmp_path / "run") == before
+
+
+def test_a_model_without_checkpoints_is_not_replaced_by_a_shorter_run(convoy, tmp_path):
+    write_job(tmp_path)
+    convoy(*train())
+    shutil.rmtree(tmp_path / "run/checkpoints")
+    assert "has made 12 iterations" in convoy.fails(*train(max_iter=4))
+    assert "base_lr" in convoy.fails(*train(base_lr=1))
+
+
+@pytest.mark.parametrize("name", ["run.json", "metrics.jsonl", "model.safetensors", "deploy.prototxt"])
+def test_a_foreign_file_is_not_replaced(convoy, tmp_path, name):
+    write_job(tmp_path)
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run" / name).write_text('{"mine": 1}')
+    assert name in convoy.fails(*train())
+    assert contents(tmp_path / "run") == {tmp_path / "run" / name: b'{"mine": 1}'}
+
+
+def test_foreign_files_may_lie_beside_a_run(convoy, tmp_path):
+    write_job(tmp_path)
+    (tmp_path / "checkpoints").mkdir()
+    (tmp_path / "checkpoints/notes.txt").write_text("mine")
+    before = contents(tmp_path)
+    convoy(*train(".", snapshot=1))
+    assert before.items() <= contents(tmp_path).items()
+
+
+def test_a_run_that_failed_early_may_be_tried_again_with_other_settings(convoy, tmp_path):
+    write_job(tmp_path)
+    convoy.fails(*train(base_lr=1e30, weight_decay=1), status=1)
+    failed = metrics(tmp_path / "run")
+    convoy(*train())
+    assert metrics(tmp_path / "run/attempt-1") == failed
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(convoy, tmp_path):
+    write_job(tmp_path)
+    convoy(*train("whole"))
+    convoy(*train(max_iter=4))
+    size = checkpoints(tmp_path / "run")[0].stat().st_size
+    assert "too large" in convoy.fails(*train(), under=["prlimit", f"--fsize={size // 2}"], status=1)
+    assert convoy(*train())["first_iteration"] == 4
+    assert_identical(tmp_path / "run", tmp_path / "whole")
