@@ -3,7 +3,7 @@
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
-#include <algorithm>
+#include <array>
 #include <cctype>
 #include <utility>
 
@@ -14,6 +14,14 @@ namespace convoy::caffe {
 using google::protobuf::io::Tokenizer;
 
 namespace {
+
+constexpr auto kRewordings = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"non ascii", "only strings and comments may go beyond ASCII"},
+    {"Multiline strings", "a string lacks its closing quotation mark"},
+    {"line boundaries", "a string lacks its closing quotation mark"},
+    {"end of string", "a string lacks its closing quotation mark"},
+    {"escape sequence", R"(a string has a stray \; write \\, or / in a path)"},
+});
 
 Token to_token(const Tokenizer::Token& token) {
   switch (token.type) {
@@ -102,9 +110,9 @@ void Tokens::fail_to_scan() const {
     findings_.fail(where, fmt::format("this line has {}", *lookalike));
   }
   std::string error = scanner_->error;
-  if (error.find("non ascii") != std::string::npos) error = "only strings and comments may go beyond ASCII";
-  if (error.find("line boundaries") != std::string::npos) error = "a string lacks its closing quotation mark";
-  if (error.find("escape sequence") != std::string::npos) error = R"(a string has a stray \; write \\, or / in a path)";
+  for (const auto& [protobufs, plainer] : kRewordings) {
+    if (error.find(protobufs) != std::string::npos) findings_.fail(where, std::string(plainer));
+  }
   if (error.ends_with('.')) error.pop_back();
   error.front() = static_cast<char>(std::tolower(error.front()));
   findings_.fail(where, error);

@@ -1,0 +1,87 @@
+// Published nets, solvers and weights, which are kept outside the project.
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "formats/caffe/deploy.h"
+#include "formats/caffe/file_kind.h"
+#include "formats/caffe/solver.h"
+#include "formats/caffe/weights.h"
+#include "formats/caffe_files.h"
+
+namespace convoy::caffe {
+namespace {
+
+namespace fs = std::filesystem;
+
+class CaffeCorpus : public test::CaffeFiles {
+ protected:
+  void SetUp() override {
+    if (!fs::exists(corpus)) GTEST_SKIP() << corpus << " is not there";
+  }
+
+  fs::path corpus = "../shared/caffe/corpus";
+};
+
+TEST_F(CaffeCorpus, ShapesAreCaffesInTheNetAndInItsDeployNet) {
+  std::ifstream lines(corpus / "shapes.jsonl");
+  int compared = 0;
+  for (std::string line; std::getline(lines, line);) {
+    const nlohmann::json expected = nlohmann::json::parse(line);
+    const std::string file = expected["file"];
+    SCOPED_TRACE(file);
+    Graph original;
+    const auto missing = problems([&] { original = test::build(read_net(corpus / file, {}, notify)); });
+    EXPECT_THAT(missing,
+                testing::Each(testing::ContainsRegex("the layer type \"(Crop|Deconvolution|Embed|LSTM|PReLU)\"")));
+    if (!missing.empty()) continue;
+
+    for (const Graph& made : {original, graph(write_deploy(original, file), {})}) {
+      for (const auto& [blob, dims] : expected["blobs"].items()) {
+        ASSERT_TRUE(made.find(blob)) << blob;
+        EXPECT_EQ(made.shape(made.find(blob)).dims(), dims.get<std::vector<int64_t>>()) << blob;
+      }
+    }
+    ++compared;
+  }
+  EXPECT_GE(compared, 28);
+}
+
+TEST_F(CaffeCorpus, EveryFileIsReadOrRefusedWithAPlace) {
+  int accepted = 0;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(corpus)) {
+    const fs::path& file = entry.path();
+    if (file.extension() != ".prototxt") continue;
+    const bool is_solver = file.filename().string().find("solver") != std::string::npos;
+    EXPECT_EQ(kind_of(file), is_solver ? FileKind::solver : FileKind::net) << file;
+    const auto found = problems([&] {
+      if (is_solver) read_solver(file, {}, notify);
+      if (!is_solver) read_net(file, {Phase::train}, notify);
+    });
+    EXPECT_THAT(found, testing::Each(testing::ContainsRegex(R"(\.prototxt:[0-9]+: )"))) << file;
+    accepted += found.empty() ? 1 : 0;
+  }
+  EXPECT_GE(accepted, 50);
+}
+
+TEST_F(CaffeCorpus, CaffesLenetSolverIsReadFromAnywhere) {
+  const Solver solver = read_solver(corpus / "BVLC+caffe/examples/mnist/lenet_solver.prototxt", {}, notify);
+  EXPECT_THAT(notices, testing::IsEmpty());
+  const ShapeMap inputs{{"data", {64, 1, 28, 28}}, {"label", {64}}};
+  const Graph train = solver.train_net.value().build(inputs);
+  EXPECT_EQ(train.parameter_count(), 431'080);
+  EXPECT_EQ(solver.test_nets.at(0).build(inputs).outputs().size(), 2);
+
+  const fs::path trained = corpus / "ethereon+caffe-tensorflow/examples/mnist/lenet_iter_10000.caffemodel";
+  EXPECT_THAT(read_weights(trained, train).loaded, testing::ElementsAre("conv1", "conv2", "ip1", "ip2"));
+}
+
+TEST_F(CaffeCorpus, WeightsFromAForkAreRead) {
+  const Graph first_layer = graph(R"(input: "x" input_dim: [1, 3, 12, 12]
+      layer { name: "conv1" type: "Convolution" bottom: "x" top: "y" convolution_param { num_output: 10 kernel_size: 3 } })");
+  const fs::path file = corpus / "kpzhang93+MTCNN_face_detection_alignment/code/codes/MTCNNv1/model/det1.caffemodel";
+  EXPECT_THAT(read_weights(file, first_layer).skipped, testing::IsSupersetOf({"PReLU1", "conv4-2"}));
+}
+
+}  // namespace
+}  // namespace convoy::caffe

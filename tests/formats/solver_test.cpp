@@ -1,0 +1,172 @@
+#include "formats/caffe/solver.h"
+
+#include "formats/caffe_files.h"
+
+namespace convoy::caffe {
+namespace {
+
+using test::refuses;
+using testing::ElementsAre;
+using testing::FieldsAre;
+using Rule = Optimizer::Rule;
+using Policy = Schedule::Policy;
+
+constexpr const char* kNet = R"(name: "common" input: "x" input_shape { dim: [2, 3] }
+    layer { type: "Bias" bottom: "x" top: "train" include { phase: TRAIN } }
+    layer { type: "TanH" bottom: "x" top: "test" include { phase: TEST not_stage: "other" } }
+    layer { type: "TanH" bottom: "x" top: "other" include { stage: "other" } })";
+
+class CaffeSolver : public test::CaffeFiles {
+ protected:
+  CaffeSolver() { scratch.write("common.prototxt", kNet); }
+
+  Solver solver(const std::string& text, const std::vector<std::string>& overrides = {}) {
+    return read_solver(scratch.write("solver.prototxt", text), {overrides}, notify);
+  }
+  /// A sound solver on line 1, and more on line 2.
+  Solver with(const std::string& more, const std::vector<std::string>& overrides = {}) {
+    return solver("net: 'common.prototxt' base_lr: 0.1 lr_policy: 'fixed'\n" + more, overrides);
+  }
+};
+
+std::string output_of(const Net& net) { return test::build(net).outputs().at(0).name; }
+
+TEST_F(CaffeSolver, EveryFieldArrives) {
+  const Solver read = solver(R"(net: "common.prototxt" type: "Adam" momentum: 0.5 momentum2: 0.75 delta: 0.125
+      base_lr: 2 lr_policy: "inv" gamma: 3 power: 4 weight_decay: 5 regularization_type: "L1" clip_gradients: 6
+      iter_size: 7 max_iter: 8 display: 9 average_loss: 10 test_interval: 11 test_iter: 12 test_initialization: false
+      snapshot: 13 snapshot_prefix: "p" snapshot_after_train: false random_seed: 0 solver_mode: GPU
+      weights: "a, b" weights: "c")");
+  EXPECT_THAT(read.recipe.optimizer, FieldsAre(Rule::adam, 0.5F, 0.75F, 0.125F));
+  EXPECT_THAT(read.recipe.schedule, FieldsAre(Policy::inv, 2, 3, 4, 0, testing::IsEmpty()));
+  EXPECT_THAT(read.recipe, FieldsAre(testing::_, testing::_, 5, Regularizer::l1, 6, 7));
+  EXPECT_THAT(read, FieldsAre(testing::_, 8, 9, 10, 11, ElementsAre(12), false, 13, "p", false, testing::Optional(0U),
+                              ElementsAre("a", "b", "c"), true, testing::_, testing::SizeIs(1)));
+  EXPECT_THAT(notices, testing::IsEmpty());
+}
+
+TEST_F(CaffeSolver, DefaultsAreCaffes) {
+  const Solver read = with("");
+  EXPECT_THAT(read.recipe, FieldsAre(FieldsAre(Rule::sgd, 0, 0, 1e-8F), testing::_, 0, Regularizer::l2, -1, 1));
+  EXPECT_FALSE(read.seed);
+  EXPECT_FALSE(read.asks_for_gpu);
+  EXPECT_TRUE(read.test_nets.empty());
+  EXPECT_THAT(with("solver_type: RMSPROP").recipe.optimizer, FieldsAre(Rule::rmsprop, 0, 0.99F, 1e-8F));
+}
+
+TEST_F(CaffeSolver, TestNetsComeInCaffesOrderEachInItsState) {
+  scratch.write("own.prototxt", "input: 'x' input_shape { dim: 1 } layer { type: 'TanH' bottom: 'x' top: 'file' }");
+  const Solver read = with(R"(test_interval: 1 test_iter: [1, 2, 3, 4] test_net: "own.prototxt"
+      test_net_param { input: "x" input_shape { dim: 1 } layer { type: "TanH" bottom: "x" top: "inline" } }
+      test_state {} test_state {} test_state {} test_state { stage: "other" })");
+  EXPECT_EQ(output_of(read.train_net.value()), "train");
+  std::vector<std::string> outputs;
+  for (const Net& tested : read.test_nets) outputs.push_back(output_of(tested));
+  EXPECT_THAT(outputs, ElementsAre("inline", "file", "test", "other"));
+}
+
+TEST_F(CaffeSolver, ATestNetInAnotherFileSharesByLayerName) {
+  const std::string input = "input: 'x' input_shape { dim: [2, 3] }";
+  const std::string second = "layer { name: 'b' type: 'Bias' bottom: 'x' top: 'b' param { name: 'w' } }";
+  scratch.write("a", input + "layer { name: 'a' type: 'Bias' bottom: 'x' top: 'a' param { name: 'w' } }" + second);
+  scratch.write("b", input + second);
+  const Solver read =
+      solver("train_net: 'a' test_net: 'b' test_iter: 1 test_interval: 1 base_lr: 1 lr_policy: 'fixed'");
+  EXPECT_THAT(test::variable_names(test::build(read.test_nets.at(0))), ElementsAre("a.bias"));
+}
+
+TEST_F(CaffeSolver, PathsAreFoundFromTheFoldersAbove) {
+  scratch.write("project/examples/a/net.prototxt",
+                "layer { type: 'Data' top: 'x' data_param { source: 'data/db' batch_size: 1 } }");
+  scratch.write("project/data/db/data.mdb", "");
+  const auto weights = scratch.write("project/examples/a/start", "");
+  const auto file = scratch.write("project/examples/a/solver.prototxt",
+                                  "net: 'examples/a/net.prototxt' weights: 'start' base_lr: 1 lr_policy: 'fixed'");
+  const Solver read = read_solver(file, {}, notify);
+  EXPECT_TRUE(
+      std::filesystem::equivalent(read.train_net.value().feeds.at(0).source, scratch.path() / "project/data/db"));
+  EXPECT_TRUE(std::filesystem::equivalent(read.weights.at(0), weights));
+
+  EXPECT_EQ(solver("net: '/home/author/common.prototxt' base_lr: 1 lr_policy: 'fixed'").train_net.value().name,
+            "common");
+  EXPECT_THAT(notices, ElementsAre(testing::HasSubstr("is not there, so common.prototxt is read")));
+}
+
+TEST_F(CaffeSolver, OverridesReplaceAnyField) {
+  const Solver read = with("stepvalue: 1 solver_type: ADAM snapshot_prefix: 'old' random_seed: 3 solver_mode: GPU",
+                           {"base_lr=1e-3", "lr_policy=multistep", "stepvalue=10,20", "type='Nesterov'",
+                            "random_seed=", "snapshot_prefix=a b,\"é\\", "weights=x,y", "solver_mode=cpu",
+                            "test_iter=[5]", "test_interval=2", "test_state={ stage: 'other' }"});
+  EXPECT_THAT(read.recipe.schedule, FieldsAre(Policy::multistep, 1e-3F, 0, 0, 0, ElementsAre(10, 20)));
+  EXPECT_EQ(read.recipe.optimizer.rule, Rule::nesterov);
+  EXPECT_EQ(read.snapshot_prefix, "a b,\"é\\");
+  EXPECT_THAT(read.weights, ElementsAre("x", "y"));
+  EXPECT_FALSE(read.seed);
+  EXPECT_FALSE(read.asks_for_gpu);
+  EXPECT_EQ(output_of(read.test_nets.at(0)), "other");
+}
+
+TEST_F(CaffeSolver, OverridesApplyToARecipe) {
+  const Recipe recipe{{Rule::adam, 0.5F, 0.25F, 0.125F}, {Policy::step, 1, 2, 0, 3}, 4, Regularizer::l1, 5, 6};
+  const Solver made = make_solver(recipe, {{"max_iter=7", "gamma=0.5", "test_iter=2"}}, notify);
+  EXPECT_THAT(made.recipe,
+              FieldsAre(FieldsAre(Rule::adam, 0.5F, 0.25F, 0.125F),
+                        FieldsAre(Policy::step, 1, 0.5F, 0, 3, testing::IsEmpty()), 4, Regularizer::l1, 5, 6));
+  EXPECT_EQ(made.iterations, 7);
+  EXPECT_FALSE(made.train_net);
+  EXPECT_THAT(notices, testing::IsEmpty());
+  EXPECT_EQ(make_solver({}, {{"type=Adam"}}, notify).recipe.optimizer.square_decay, 0.999F);
+}
+
+TEST_F(CaffeSolver, NetsAreNotReadWhereTheCallerHasOne) {
+  const auto file = scratch.write("solver.prototxt", "net: 'absent' base_lr: 1 lr_policy: 'fixed'");
+  EXPECT_FALSE(read_solver(file, {.read_nets = false}, notify).train_net);
+}
+
+TEST_F(CaffeSolver, FieldsThatDoNotApplyAreTold) {
+  with("gamma: 0.1\ndevice_id: 1", {"momentum2=0.5"});
+  EXPECT_THAT(notices, testing::UnorderedElementsAre("solver.prototxt:2: gamma has no effect with lr_policy \"fixed\"",
+                                                     "solver.prototxt:3: device_id has no effect",
+                                                     "--set momentum2=0.5: momentum2 has no effect with SGD"));
+}
+
+TEST_F(CaffeSolver, ProblemsOfTheSolverAndItsNetComeTogetherAndOnce) {
+  scratch.write("common.prototxt", "input: 'x'\nlayer { name: 'a' type: 'Odd' bottom: 'x' top: 'a' }");
+  EXPECT_THAT(problems([&] { with("test_iter: 1 test_interval: 1 warp: 9\niter_size: 0"); }),
+              ElementsAre("common.prototxt:2: layer \"a\": the layer type \"Odd\" is not supported",
+                          "solver.prototxt:2: the field warp is not supported",
+                          "solver.prototxt:3: iter_size must be at least 1, not 0"));
+}
+
+TEST_F(CaffeSolver, BadSettingsAreNamed) {
+  const std::vector<std::pair<std::string, std::string>> lines{
+      {"type: 'Lion'", ":2: type must be one of"},
+      {"type: 'SGD' solver_type: SGD", ":2: solver_type is the old form"},
+      {"type: 'AdaGrad' momentum: 0.9", ":2: momentum must be 0 with AdaGrad"},
+      {"type: 'RMSProp' rms_decay: 1", ":2: rms_decay must be at least 0 and below 1"},
+      {"regularization_type: 'L3'", ":2: regularization_type must be one of"},
+      {"average_loss: 0", ":2: average_loss must be at least 1"},
+      {"max_iter: -1", ":2: max_iter must be at least 0"},
+      {"test_iter: 1", "test_interval is missing"},
+      {"test_net: 'common.prototxt'", "test_iter is needed once for each test net"},
+      {"test_iter: [1, 1] test_interval: 1 test_state {}", ":2: test_state is needed once for each test net"},
+      {"train_net: 'common.prototxt'", "give exactly one of net,"},
+  };
+  for (const auto& [line, cause] : lines) EXPECT_THAT([&] { with(line); }, refuses(cause));
+
+  const std::vector<std::pair<std::string, std::string>> overrides{
+      {"base_lr", "--set base_lr: expected FIELD=VALUE"},
+      {"=1", "--set =1: expected the name of a field"},
+      {"rate=1", "--set rate=1: the field rate is not supported"},
+      {"base_lr=fast", "--set base_lr=fast: base_lr should be a finite number"},
+      {"base_lr=-1", "--set base_lr=-1: base_lr must not be negative"},
+      {"base_lr=", "base_lr is missing"},
+      {"lr_policy=cosine", "--set lr_policy=cosine: lr_policy must be one of"},
+      {"lr_policy=step", "stepsize must be at least 1, not 0"},
+      {"net=absent", "--set net=absent: net \"absent\" is not in the working directory"},
+  };
+  for (const auto& [assignment, cause] : overrides) EXPECT_THAT([&] { with("", {assignment}); }, refuses(cause));
+}
+
+}  // namespace
+}  // namespace convoy::caffe
