@@ -54,6 +54,12 @@ bool could_take_channel(const Feed::Column& column, const Source::Column& stored
   return !column.shape && (stored.shape.rank() == 2 || stored.shape.rank() == 3);
 }
 
+/// Keras and most image libraries put the channels last, and a net whose shapes follow the data would not notice.
+bool looks_channels_last(const Shape& sample) {
+  constexpr int64_t kMaxChannels = 4;
+  return sample.rank() >= 3 && sample.dims().back() <= kMaxChannels && sample[0] > kMaxChannels;
+}
+
 ShapeMap shapes_of(const Inputs& inputs, int64_t batch) {
   ShapeMap shapes;
   for (const Dataset::Input& input : inputs) shapes[input.name] = Shape{batch} + input.shape;
@@ -122,6 +128,12 @@ Fit best_fit(const Net& net, const Source& source) {
 
 Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& notify)
     : source_(open_feeds(net.feeds, replacement)) {
+  for (const Source::Column& column : source_->columns()) {
+    if (!looks_channels_last(column.shape)) continue;
+    notify(fmt::format(
+        "input {:?} has samples of shape {}, whose channels look last; Convoy takes the first axis for channels",
+        column.name, column.shape));
+  }
   Fit best = best_fit(net, *source_);
   inputs_ = std::move(best.inputs);
   const std::vector<LabelUse> uses = label_uses(best.graph);

@@ -16,7 +16,7 @@ class Source {
   static constexpr int64_t kMaxSampleValues = int64_t{1} << 28;
 
   struct Column {
-    std::string name;
+    std::string name;               ///< Of the input that it fills.
     Shape shape;                    ///< Of one sample.
     bool may_lack_channel = false;  ///< Whether the format's habit is to store a grey image as [height, width].
   };

@@ -53,6 +53,14 @@ TEST_F(Datasets, AddsAChannelAxisWhereTheNetNeedsOneAndSaysSo) {
   EXPECT_EQ(sample_for(cropping), (Shape{1, 3, 3}));
 }
 
+TEST_F(Datasets, WarnsOfChannelsThatLookLast) {
+  python(R"(
+    np.save("keras", np.zeros((30, 8, 8, 3)))
+  )");
+  EXPECT_EQ(sample_for(classifier(2), "keras.npy,y.npy"), (Shape{8, 8, 3}));
+  EXPECT_THAT(lines, ElementsAre(HasSubstr("[8, 8, 3], whose channels look last")));
+}
+
 TEST_F(Datasets, ChecksShapesThatTheNetFixes) {
   EXPECT_EQ(sample_for(fixing({1, 4, 6})), (Shape{1, 4, 6}));
   EXPECT_EQ(sample_for(fixing({24})), Shape{24});

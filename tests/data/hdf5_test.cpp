@@ -50,6 +50,7 @@ TEST_F(Hdf5, ReadsEveryLayout) {
     both = {"data": x, "label": y}
     write("chunked", both, chunks=True)
     write("filtered", both, compression="gzip", shuffle=True, fletcher32=True)
+    write("szip", both, compression="szip")
     write("user-block", both, {"userblock_size": 1024})
     write("latest", both, {"libver": "latest"})
     write("elsewhere", {"padding": np.ones(999), **both})
@@ -60,7 +61,7 @@ TEST_F(Hdf5, ReadsEveryLayout) {
         layout[:] = h5py.VirtualSource("elsewhere", "data", x.shape)
         file.create_virtual_dataset("data", layout)
         file["label"] = y
-    for name in "chunked filtered user-block latest linked virtual".split():
+    for name in "chunked filtered szip user-block latest linked virtual".split():
         expect(name, x, y)
 
     with h5py.File("unwritten", "w", userblock_size=512) as file:
@@ -74,7 +75,7 @@ TEST_F(Hdf5, ReadsEveryLayout) {
         file["label"] = labels
     expect("many-chunks", many, labels)
   )");
-  EXPECT_EQ(expect_values_of_all(), 8);
+  EXPECT_EQ(expect_values_of_all(), 9);
 }
 
 TEST_F(Hdf5, ReadsLargeDataARowAtATime) {

@@ -1,0 +1,83 @@
+"""The example, and the same samples in every format, through the whole program."""
+
+import gzip
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from runner import ROOT, Convoy
+
+EXAMPLE = ROOT / "examples/fashion-mnist"
+SOLVER = EXAMPLE / "solver.prototxt"
+WHOLE_DATA_SET = Path("/usr/share/datasets/fashion-mnist")
+
+
+def example_split(split: str) -> tuple[np.ndarray, np.ndarray]:
+    def read(name: str, header_bytes: int) -> np.ndarray:
+        content = gzip.decompress((EXAMPLE / f"data/{split}-{name}-ubyte.gz").read_bytes())
+        return np.frombuffer(content, np.uint8, offset=header_bytes)
+
+    return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
+
+
+def run_script(name: str, *arguments: Path) -> None:
+    subprocess.run([sys.executable, "-B", EXAMPLE / name, *arguments], check=True)
+
+
+def test_the_example_is_small_and_balanced() -> None:
+    assert sum(path.stat().st_size for path in EXAMPLE.rglob("*") if path.is_file()) < 4_000_000
+    assert np.bincount(example_split("train")[1]).tolist() == [780] * 10
+    assert np.bincount(example_split("t10k")[1]).tolist() == [100] * 10
+
+
+@pytest.mark.skipif(not WHOLE_DATA_SET.is_dir(), reason=f"{WHOLE_DATA_SET} is absent")
+def test_the_script_makes_the_slice(tmp_path: Path) -> None:
+    run_script("make_slice.py", WHOLE_DATA_SET, tmp_path)
+    files = sorted((EXAMPLE / "data").glob("*.gz"))
+    assert len(files) == 4
+    for path in files:
+        assert gzip.decompress((tmp_path / path.name).read_bytes()) == gzip.decompress(path.read_bytes())
+
+
+def test_the_example_learns_on_two_ranks(convoy: Convoy) -> None:
+    assert convoy("train", SOLVER, "--workers", 2)["test"]["accuracy"] >= 0.86
+
+
+def test_every_format_trains_the_same_model(convoy: Convoy, tmp_path: Path) -> None:
+    images, labels = example_split("train")
+    run_script("make_lmdb.py", EXAMPLE / "data", tmp_path)
+    np.save(tmp_path / "x.npy", images)
+    np.save(tmp_path / "y.npy", labels.astype(np.int64))
+    for name, rows, compression in (("a.h5", slice(3000), "gzip"), ("b.h5", slice(3000, None), None)):
+        with h5py.File(tmp_path / name, "w") as file:
+            file.create_dataset("data", data=images[rows, None], compression=compression)
+            file.create_dataset("label", data=labels[rows, None].astype(np.float32))
+    (tmp_path / "list.txt").write_text("a.h5\nb.h5\n")
+
+    def train(out: str, *arguments: object) -> dict[str, bytes]:
+        convoy("train", SOLVER, "--set", "max_iter=3", "--set", "test_iter=1", "--out", out, *arguments)
+        return {name: array.tobytes() for name, array in load_file(tmp_path / out / "model.safetensors").items()}
+
+    from_idx = train("idx")
+    for number, source in enumerate(["train_lmdb", "x.npy,y.npy", "list.txt", "train_lmdb,y.npy"]):
+        assert train(f"run{number}", "--data", source) == from_idx, source
+    assert train("unshuffled", "--shuffle", "none") != from_idx
+
+
+def test_bad_data_are_named(convoy: Convoy, tmp_path: Path) -> None:
+    images, labels = example_split("t10k")
+    np.save(tmp_path / "x.npy", images)
+    np.save(tmp_path / "y.npy", labels + 1)
+    message = convoy.fails("train", SOLVER, "--data", "x.npy,y.npy", "--shuffle", "none")
+    assert message.startswith("y.npy: row 0: label 10 is not valid")
+    assert "1-based" in message
+    assert message in convoy("check", SOLVER, "--data", "x.npy,y.npy", status=2)["problems"]
+
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-1])
+    assert "cut.npy: is cut short" in convoy.fails("train", SOLVER, "--data", "cut.npy,y.npy")
+    assert "hdfs:// is not supported" in convoy.fails("train", SOLVER, "--data", "hdfs:///data")
