@@ -51,9 +51,9 @@ void pin(const std::vector<CpuAllowance>& host, int index, const Notify& notify)
 
 void MemoryLimit::require(int64_t bytes_per_rank) const {
   if (bytes_per_rank <= bytes / ranks) return;
-  throw InputError("the net needs {} of memory{}, but {} has {}. Use a smaller batch{}", format_bytes(bytes_per_rank),
-                   ranks > 1 ? fmt::format(" on each of {} ranks", ranks) : "", holder, format_bytes(bytes),
-                   ranks > 1 ? ", or fewer ranks on a host" : "");
+  throw InputError("the net needs at least {} of memory{}, but {} has {}. Use a smaller batch{}",
+                   format_bytes(bytes_per_rank), ranks > 1 ? fmt::format(" on each of {} ranks", ranks) : "", holder,
+                   format_bytes(bytes), ranks > 1 ? ", or fewer ranks on a host" : "");
 }
 
 Resources claim_resources(Collective& ranks, std::optional<int> threads, const Notify& notify) {

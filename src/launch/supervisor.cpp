@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -35,7 +34,31 @@ std::string content_of(const Descriptor& file) {
   return text;
 }
 
-/// Starts a program that is killed when this process ends. The caller must not have other threads.
+std::string shell_word(std::string_view text) {
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return word + "'";
+}
+
+/// A shell script that becomes a rank. mpiexec itself would refuse more than 193 environment variables, and take an
+/// argument ":" for its own.
+std::string rank_script(const std::vector<std::string>& arguments, const std::string& link) {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!std::string_view(*variable).starts_with("PMI")) variables.emplace_back(*variable);  // As from `srun -n 1`.
+  }
+  variables.insert(variables.end(), {link, "UCX_TLS=self,sm", "UCX_MEM_EVENTS=no"});  // Shared memory, and no port.
+
+  std::string script;
+  for (const std::string& variable : variables) {
+    script += fmt::format("command export {} 2>/dev/null\n", shell_word(variable));  // A shell refuses some names.
+  }
+  script += "exec " + shell_word(std::filesystem::read_symlink("/proc/self/exe").string());
+  for (const std::string& argument : arguments) script += " " + shell_word(argument);
+  return script + '\n';
+}
+
+/// Starts a program, without an environment, that is killed when this process ends. There must be no other threads.
 pid_t spawn(std::vector<std::string> command, const Descriptor& output) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
@@ -51,7 +74,7 @@ pid_t spawn(std::vector<std::string> command, const Descriptor& output) {
   std::signal(SIGINT, SIG_DFL);  // mpiexec ends the ranks with it, and a shell's background jobs ignore it.
   dup2(output.number(), STDOUT_FILENO);
   dup2(output.number(), STDERR_FILENO);
-  execv(words[0], words.data());
+  execve(words[0], words.data(), &words.back());
   std::perror(words[0]);
   _exit(1);
 }
@@ -85,20 +108,18 @@ std::optional<std::string> first_death(const std::string& output, const Notify& 
 }  // namespace
 
 Verdict supervise(int workers, const std::vector<std::string>& arguments, const Notify& notify) {
-  if (std::ranges::count(arguments, ":") != 0) throw InputError("with --workers, write the path \":\" as \"./:\"");
-
   const Descriptor errors(checked(dup(STDERR_FILENO), "start the ranks"));
   const Descriptor verdict = memory_file(0);
   const Descriptor output = memory_file(MFD_CLOEXEC);
-  setenv(kLinkVariable, fmt::format("{} {}", errors.number(), verdict.number()).c_str(), 1);
-  setenv("UCX_TLS", "self,sm", 1);  // Shared memory only: no port is opened.
-  setenv("UCX_MEM_EVENTS", "no", 1);
-  for (const char* outer : {"PMI_FD", "PMI_PORT", "PMI_ID", "PMI_JOBID"}) unsetenv(outer);  // As under `srun -n 1`.
+  const Descriptor script = memory_file(0);
+  const std::string link = fmt::format("{}={} {}", kLinkVariable, errors.number(), verdict.number());
+  if (const std::error_code error = script.write(0, rank_script(arguments, link))) {
+    throw RunError("cannot start the ranks: {}", error.message());
+  }
 
-  std::vector<std::string> command = {CONVOY_MPIEXEC, "-exitinfo", "-n", std::to_string(workers),
-                                      std::filesystem::read_symlink("/proc/self/exe")};
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  const pid_t mpiexec = spawn(std::move(command), output);
+  const pid_t mpiexec = spawn({CONVOY_MPIEXEC, "-exitinfo", "-n", std::to_string(workers), "/bin/sh",
+                               fmt::format("/proc/self/fd/{}", script.number())},
+                              output);
   waitpid(mpiexec, nullptr, 0);
 
   const std::optional<std::string> death = first_death(content_of(output), notify);

@@ -38,12 +38,14 @@ class Engine {
   const Context& context() const { return context_; }
 
  private:
+  static constexpr int64_t kProgramBytes = int64_t{64} << 20;  ///< For the code and the libraries.
+
   const Context& context_;
   Trace trace_;
   std::unique_ptr<Collective> peers_;
   std::unique_ptr<Backend> backend_;
   std::map<std::string, Variable> variables_;
-  int64_t memory_bytes_ = 0;
+  int64_t memory_bytes_ = kProgramBytes;
   int64_t workspace_bytes_ = 0;  ///< Part of those. Plans run one at a time, so they share the largest.
 };
 

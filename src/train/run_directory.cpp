@@ -153,7 +153,8 @@ void RunDirectory::write_models(const ModelDefinition& definition, const TensorM
   try {
     const std::string deploy = caffe::write_deploy(definition.test.value().graph, definition.name);
     write_file(path_ / kWeightsFileName, caffe::write_weights(definition.train.value().graph, weights));
-    write_file(path_ / kDeployFileName, deploy);
+    // A run's net never changes, and people edit this file.
+    if (!holds(kDeployFileName)) write_file(path_ / kDeployFileName, deploy);
   } catch (const InputError& error) {
     context_.notify(fmt::format("no {} is written: {}", kWeightsFileName, error.what()));
   }

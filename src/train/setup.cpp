@@ -60,8 +60,7 @@ caffe::Solver resolve_solver(const Request& request, caffe::Solver solver, int64
 
 LoaderOptions resolve_loading(const Request& request, const Setup& setup, const Context& context) {
   return {.shuffle = request.shuffle.value_or(setup.dataset.default_shuffle()),
-          .positions = {setup.first_iteration() * setup.samples_per_iteration(),
-                        setup.solver.iterations * setup.samples_per_iteration()},
+          .positions = {setup.first_iteration() * setup.samples_per_iteration(), LoaderOptions::kEndless},
           .seed = request.seed.value_or(setup.solver.seed.value_or(0)),
           .global_batch = setup.global_batch,
           .rank = context.ranks.rank(),
@@ -139,6 +138,8 @@ Setup::Setup(const Request& request, const Context& context)
       engine(context),
       stepper(engine, graph, solver.recipe, global_batch, loading.seed) {
   engine.reserve(dataset.resident_bytes() + Loader::memory_bytes(dataset, loading));
+  // To write the models, one rank holds the weights, Caffe's message and its bytes.
+  engine.reserve(3 * float_bytes(graph.parameter_count()) / context.resources.memory.ranks);
   evaluators = make_evaluators(request, *this, context);
   settings = resolve_settings(request, *this, context);
   directory.expect_compatible(settings);

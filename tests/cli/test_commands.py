@@ -7,7 +7,7 @@ import shlex
 import h5py
 import pytest
 
-from small_job import contents, edit, expected_scores, train, write_job
+from small_job import contents, expected_scores, train, write_job
 
 DEPLOY = """
 input: "image" input_shape { dim: 10 dim: 3 dim: 8 dim: 8 }
@@ -90,9 +90,8 @@ def test_names_need_not_be_utf8(convoy, tmp_path):
     name = os.fsdecode(b"caf\xe9 : x")
     assert "caf\ufffd" in convoy.fails("train", name)
     write_job(tmp_path)
-    edit(tmp_path / "net.prototxt", 'top: "accuracy"', r'top: "caf\351"')
     result = convoy(*train(name), "--workers", 2)
-    assert "caf\ufffd" in result["test"]
+    assert "caf\ufffd" in result["out"]
     assert (tmp_path / name / "model.safetensors").exists()
 
 

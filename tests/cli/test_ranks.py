@@ -99,6 +99,18 @@ def test_ranks_that_would_not_work_together_are_refused(convoy):
     assert "without a sample" in convoy.fails("bench", "--net", "lenet", "--workers", 3, "--global-batch", 2)
 
 
+def test_workers_get_any_arguments_and_environment(convoy, tmp_path):
+    write_job(tmp_path)
+    awkward = 'it\'s "$HOME" `id` \\\n*'
+    variables = [*(f"MODULE_{i}=1" for i in range(500)), "not a name=1", "UID=7", "PMI_FD=99", f"LAST={awkward}"]
+    flags = [":", "--workers", 2, *["--set", "max_iter=1000000000"] * 200, "--out", awkward]
+    (tmp_path / "solver.prototxt").rename(tmp_path / ":")
+    with convoy.started("train", *flags, under=["env", *variables]) as job:
+        await_training(job)
+        assert f"LAST={awkward}\0".encode() in Path(f"/proc/{descendants(job.pid)[-1]}/environ").read_bytes()
+    assert (tmp_path / awkward / "run.json").exists()
+
+
 def descendants(pid: int) -> list[int]:
     parents = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):

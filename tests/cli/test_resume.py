@@ -143,6 +143,10 @@ def test_foreign_files_may_lie_beside_a_run(convoy, tmp_path):
     convoy(*train(".", snapshot=1))
     assert before.items() <= contents(tmp_path).items()
 
+    (tmp_path / "deploy.prototxt").write_text("edited")
+    convoy(*train(".", max_iter=13))
+    assert (tmp_path / "deploy.prototxt").read_text() == "edited"
+
 
 def test_a_run_that_failed_early_may_be_tried_again_with_other_settings(convoy, tmp_path):
     write_job(tmp_path)
@@ -154,6 +158,7 @@ def test_a_run_that_failed_early_may_be_tried_again_with_other_settings(convoy, 
 
 def test_a_full_disk_leaves_the_last_checkpoint(convoy, tmp_path):
     write_job(tmp_path)
+    edit(tmp_path / "net.prototxt", "num_output: 3", "num_output: 100")  # So that only the checkpoint is too large.
     convoy(*train("whole"))
     convoy(*train(max_iter=4))
     size = checkpoints(tmp_path / "run")[0].stat().st_size
