@@ -32,6 +32,7 @@ inline std::vector<std::string> variable_names(const Graph& graph) {
 class CaffeFiles : public testing::Test {
  protected:
   Net net(const std::string& text, const caffe::NetState& state = {Phase::train}) {
+    std::filesystem::remove(scratch.path() / "net.prototxt");  // Overwriting makes ext4 wait for the disk.
     return caffe::read_net(scratch.write("net.prototxt", text), state, notify);
   }
   Graph graph(const std::string& text, const caffe::NetState& state = {Phase::train}) {

@@ -97,6 +97,8 @@ TEST_F(CaffeText, BrokenTextIsNamedWithItsLine) {
       {replaced("false", "no"), ":6: bias_term should be true or false"},
       {replaced("\"gaussian\"", "gaussian"), ":6: type should be a string in quotation marks"},
       {replaced("top:", "phase: TRIAN top:"), ":5: phase should be one of TRAIN, TEST, not TRIAN"},
+      {replaced("layer", "\x1B[32mlayer\x1B[0m"), ":4: invalid control characters"},
+      {replaced("top", std::string(1, '\0') + "top"), ":5: invalid control characters"},
       {"# Nothing.", ": the net has no layers"},
   };
   for (const auto& [text, message] : cases) EXPECT_THAT([&] { net(text); }, refuses("net.prototxt" + message));

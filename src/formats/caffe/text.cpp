@@ -58,9 +58,11 @@ std::string from_utf16(std::string_view bytes, std::endian order) {
   return text;
 }
 
-/// Every .caffemodel has control characters near its start: the tags and lengths of its first fields.
+/// A .caffemodel has many control characters near its start: the tags and lengths of its first fields. A stray one, or
+/// a terminal's colour codes, leave a file text, so that the error can name the line.
 bool is_binary(std::string_view text) {
-  return std::ranges::any_of(text.substr(0, 512), [](unsigned char c) { return c < ' ' && std::isspace(c) == 0; });
+  const auto is_control = [](unsigned char c) { return c < ' ' && c != '\x1B' && std::isspace(c) == 0; };
+  return std::ranges::count_if(text.substr(0, 512), is_control) > 3;
 }
 
 std::string with_plain_line_ends(std::string_view text) {

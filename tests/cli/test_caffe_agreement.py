@@ -1,0 +1,110 @@
+"""Training against what real Caffe did (see tests/formats/real_caffe/record.py), and Caffe on what Convoy writes."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from runner import DEADLINE, ROOT, Convoy
+
+REAL_CAFFE = ROOT / "tests/formats/real_caffe"
+EXPECTED = ROOT / "tests/formats/expected"
+START = json.loads((EXPECTED / "smooth_net.json").read_text())
+RUNS = {run["name"]: run for run in map(json.loads, (EXPECTED / "solvers.jsonl").read_text().splitlines())}
+TOLERANCE = 1e-4
+
+needs_caffe = pytest.mark.skipif(
+    not os.environ.get("CONVOY_TEST_CAFFE"), reason="CONVOY_TEST_CAFFE=1 installs real Caffe and runs this"
+)
+
+
+def to_array(tensor: dict[str, Any]) -> np.ndarray:
+    return np.array(tensor["values"], np.float32).reshape(tensor["shape"])
+
+
+def distance(actual: np.ndarray, expected: np.ndarray) -> float:
+    """The largest difference, as a part of the largest value."""
+    assert actual.shape == expected.shape
+    return float(np.abs(actual - expected).max() / np.abs(expected).max())
+
+
+def write_data(folder: Path, columns: dict[str, np.ndarray]) -> None:
+    with h5py.File(folder / "data.h5", "w") as file:
+        for name, column in columns.items():
+            file[name] = column
+    (folder / "data.txt").write_text("data.h5\n")
+
+
+def train_smooth_net(convoy: Convoy, run: dict[str, Any]) -> dict[str, Any]:
+    write_data(convoy.folder, {name: to_array(tensor) for name, tensor in START["data"].items()})
+    shutil.copy(REAL_CAFFE / "smooth_net.prototxt", convoy.folder)
+    (convoy.folder / "solver.prototxt").write_text("net: 'smooth_net.prototxt' " + run["solver"])
+    return convoy("train", "solver.prototxt", "--weights", EXPECTED / "smooth_net.caffemodel", "--out", "run")
+
+
+def caffe_forward(folder: Path, net: str, phase: str, samples: np.ndarray | None = None) -> dict[str, np.ndarray]:
+    script = [REAL_CAFFE / "python", REAL_CAFFE / "forward.py"]
+    arguments = [net, "run/model.caffemodel", phase, "result.npz"]
+    if samples is not None:
+        np.save(folder / "samples.npy", samples)
+        arguments.append("samples.npy")
+    subprocess.run([*script, *arguments], cwd=folder, check=True, timeout=DEADLINE)
+    return dict(np.load(folder / "result.npz"))
+
+
+def log_loss(probabilities: np.ndarray, labels: np.ndarray) -> float:
+    return float(-np.log(probabilities[np.arange(len(labels)), labels.astype(int)]).mean())
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_ten_steps_end_where_caffes_do(convoy: Convoy, name: str) -> None:
+    result = train_smooth_net(convoy, RUNS[name])
+
+    trained = load_file(convoy.folder / "run/model.safetensors")
+    assert trained.keys() == RUNS[name]["variables"].keys()
+    for variable, tensor in RUNS[name]["variables"].items():
+        expected = to_array(tensor)
+        assert distance(trained[variable], expected) <= TOLERANCE, variable
+        # Agreement would prove nothing if the weights had hardly moved.
+        moved = distance(to_array(START["variables"][variable]), expected)
+        assert moved == 0 if variable == "dense.bias" else moved > 10 * TOLERANCE, variable
+    assert result["test"] == pytest.approx(RUNS[name]["test"], rel=TOLERANCE)
+
+
+@needs_caffe
+def test_caffe_loads_the_model_with_the_original_net_and_the_deploy_net(convoy: Convoy) -> None:
+    scores = train_smooth_net(convoy, RUNS["adam"])["test"]
+
+    tested = caffe_forward(convoy.folder, "smooth_net.prototxt", "TEST")
+    assert {name: float(tested[name]) for name in scores} == pytest.approx(scores, rel=TOLERANCE)
+
+    probabilities = caffe_forward(convoy.folder, "run/deploy.prototxt", "TEST", to_array(START["data"]["data"]))["prob"]
+    assert log_loss(probabilities, to_array(START["data"]["label"])) == pytest.approx(scores["loss"], rel=TOLERANCE)
+
+    only_in_training = caffe_forward(convoy.folder, "smooth_net.prototxt", "TRAIN")["guess/0"]
+    assert np.array_equal(only_in_training, load_file(convoy.folder / "run/model.safetensors")["guess.weight"])
+
+
+@needs_caffe
+@pytest.mark.parametrize(("net", "steps"), [("lenet", 5), ("googlenet", 5), ("resnet18", 20), ("mobilenet-v2", 100)])
+def test_caffe_predicts_what_a_built_in_net_does(convoy: Convoy, net: str, steps: int) -> None:
+    sample, mean, deviation = ((1, 28, 28), 0, 256) if net == "lenet" else ((3, 224, 224), 114, 58)
+    labels = np.arange(2, dtype=np.float32)
+    pixels = np.random.default_rng(0).uniform(0, 255, (2, *sample)).astype(np.float32)
+    pixels[1] /= 2
+    write_data(convoy.folder, {"data": pixels, "label": labels})
+    # Enough steps for the running statistics to settle, at a rate that leaves the loss far from zero.
+    settings = ["--batch", 2, "--set", f"max_iter={steps}", "--set", "base_lr=1e-5", "--out", "run"]
+    loss = convoy("train", "--net", net, "--data", "data.h5", "--val", "data.h5", *settings)["test"]["loss"]
+
+    probabilities = caffe_forward(convoy.folder, "run/deploy.prototxt", "TEST", (pixels - mean) / deviation)["prob"]
+    assert log_loss(probabilities, labels) == pytest.approx(loss, rel=TOLERANCE)
+    # The predictions do depend on the samples.
+    assert log_loss(probabilities[::-1], labels) != pytest.approx(loss, rel=10 * TOLERANCE)
