@@ -22,6 +22,7 @@ TORCH_MODES = {
     "compile": ["--compile"],
     "compile+channels_last": ["--compile", "--channels-last"],
 }
+TURN_SECONDS = 2.0
 MIN_STEPS = 2
 # PyTorch allocates its tensors anew in each step. Without huge pages, a third of its time can go to page faults.
 TORCH_HUGE_PAGES = os.environ.get("THP_MEM_ALLOC_ENABLE", "1")
@@ -38,24 +39,29 @@ class Job:
 
 
 class Contender(ABC):
-    """One way to train one net, and its speed in each round so far."""
+    """One way to train one net, and its speed in each round so far. It takes its first turn when it is made."""
 
     def __init__(self, name: str, job: Job) -> None:
         self.name = name
         self.job = job
         self.speeds: list[float] = []
-        self._last = self.run(steps=1)  # Not counted: it tells how many steps fill a turn.
-        self.parameters: int = self._last["parameters"]
-        self.peak_rss_mb: float = self._last["peak_rss_mb"]
+        self.peak_rss_mb = 0.0
+
+        first = self.run(MIN_STEPS)
+        self.parameters: int = first["parameters"]
+        self._steps = max(MIN_STEPS, round(1000 * TURN_SECONDS / first["step_ms"]))
+        self._note(first if self._steps == MIN_STEPS else self.run(self._steps))
 
     @abstractmethod
     def run(self, steps: int) -> dict[str, Any]:
-        """Times whole training steps after a warm-up, and returns what `convoy bench` does."""
+        """Times whole training steps after a warm-up, and returns what `convoy bench` does: the median step."""
 
-    def take_turn(self, seconds: float) -> None:
-        self._last = self.run(max(MIN_STEPS, round(1000 * seconds / self._last["step_ms"])))
-        self.speeds.append(self._last["samples_per_s"])
-        self.peak_rss_mb = max(self.peak_rss_mb, self._last["peak_rss_mb"])
+    def take_turn(self) -> None:
+        self._note(self.run(self._steps))
+
+    def _note(self, result: dict[str, Any]) -> None:
+        self.speeds.append(result["samples_per_s"])
+        self.peak_rss_mb = max(self.peak_rss_mb, result["peak_rss_mb"])
         print(f"{self.job.net}: {self.name}: {self.speeds[-1]:.4g} samples/s", file=sys.stderr)
 
     @property

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import report
-from contenders import TORCH_MODES, Contender, Convoy, Job, PyTorch
+from contenders import TORCH_MODES, Convoy, Job, PyTorch
 from program import ROOT
 
 BATCHES = {
@@ -22,13 +22,11 @@ BATCHES = {
     "mobilenet-v2": 16,
     "cosmoflow-sc18": 1,
 }
-TURN_SECONDS = 2.0
 BEHIND = 0.85  # A mode below this share of the best one's speed in the first round takes no more turns.
 
 
 def race(job: Job, rounds: int, *, one_thread: bool) -> report.Record:
     ours = Convoy("Convoy", job)
-    single = Convoy("Convoy on one thread", dataclasses.replace(job, threads=1)) if one_thread else None
     peers: list[PyTorch] = []
     running: list[PyTorch] = []
     with contextlib.ExitStack() as stack:
@@ -36,21 +34,17 @@ def race(job: Job, rounds: int, *, one_thread: bool) -> report.Record:
             peer = stack.enter_context(contextlib.closing(PyTorch(mode, job)))
             if peer.parameters != ours.parameters:
                 sys.exit(f"{job.net} has {ours.parameters} parameters in Convoy, but {peer.parameters} in PyTorch")
-            peer.take_turn(TURN_SECONDS)
             peers.append(peer)
             running.append(peer)
             best = max(other.speed for other in running)
             for slow in [other for other in running if other.speed < BEHIND * best]:
                 slow.close()  # At once, since each holds gigabytes.
                 running.remove(slow)
-        ours.take_turn(TURN_SECONDS)
 
-        order: list[Contender] = [*running, ours]
         for _ in range(rounds - 1):
-            for contender in order:
-                contender.take_turn(TURN_SECONDS)
-    if single:
-        single.take_turn(TURN_SECONDS)
+            for contender in (ours, *running):
+                contender.take_turn()
+    single = Convoy("Convoy on one thread", dataclasses.replace(job, threads=1)) if one_thread else None
     return report.describe_net(ours, peers, single)
 
 

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,7 @@ from torch.nn import functional
 type Layers = dict[str, nn.Module]
 
 IMAGENET_CLASSES = 1000
+MOMENTUM_SGD = partial(torch.optim.SGD, momentum=0.9)
 
 
 def sequence(layers: Layers) -> nn.Sequential:
@@ -242,6 +244,7 @@ class Net:
     sample: tuple[int, ...]
     outputs: int = IMAGENET_CLASSES
     loss: Callable[[Tensor, Tensor], Tensor] = functional.cross_entropy
+    optimizer: Callable[..., torch.optim.Optimizer] = MOMENTUM_SGD  # This and the decay are the built-in net's.
     weight_decay: float = 0
 
     def build(self, sample: tuple[int, ...]) -> nn.Module:
@@ -272,7 +275,9 @@ NETS = {
     "resnet50": Net(lambda: resnet([3, 4, 6, 3], bottleneck=True), PHOTO, weight_decay=1e-4),
     "mobilenet-v2": Net(mobilenet_v2, PHOTO, weight_decay=4e-5),
     "cosmoflow": Net(cosmoflow, (4, 128, 128, 128), outputs=4, loss=functional.mse_loss),
-    "cosmoflow-sc18": Net(cosmoflow_sc18, (1, 128, 128, 128), outputs=3, loss=functional.l1_loss),
+    "cosmoflow-sc18": Net(
+        cosmoflow_sc18, (1, 128, 128, 128), outputs=3, loss=functional.l1_loss, optimizer=torch.optim.Adam
+    ),
 }
 
 

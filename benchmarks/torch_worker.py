@@ -7,6 +7,7 @@ import argparse
 import json
 import math
 import resource
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from torch import Tensor
 
 from torch_nets import NETS
 
-RATE = 1e-4  # Low, so that no net diverges or learns its one batch by heart.
+RATE = 1e-8  # As in `convoy bench`: so low that no net diverges or learns its one batch by heart.
 
 
 def prepare(name: str, batch: int, *, channels_last: bool, compiled: bool) -> tuple[Callable[[], Tensor], int]:
@@ -27,7 +28,7 @@ def prepare(name: str, batch: int, *, channels_last: bool, compiled: bool) -> tu
     if channels_last:
         layout = torch.channels_last if data.dim() == 4 else torch.channels_last_3d
         model, data = model.to(memory_format=layout), data.to(memory_format=layout)
-    optimizer = torch.optim.SGD(model.parameters(), RATE, momentum=0.9, weight_decay=net.weight_decay, fused=True)
+    optimizer = net.optimizer(model.parameters(), RATE, weight_decay=net.weight_decay, fused=True)
 
     def forward(data: Tensor, labels: Tensor) -> Tensor:
         return net.loss(model(data), labels)
@@ -45,13 +46,14 @@ def prepare(name: str, batch: int, *, channels_last: bool, compiled: bool) -> tu
 
 
 def seconds_per_step(step: Callable[[], Tensor], steps: int) -> float:
-    start = time.perf_counter()
+    seconds = []
     for _ in range(steps):
+        start = time.perf_counter()
         loss = step()
-    seconds = time.perf_counter() - start
+        seconds.append(time.perf_counter() - start)
     if not math.isfinite(loss.item()):
         sys.exit("the loss is not finite, so the timing means nothing")
-    return seconds / steps
+    return statistics.median(seconds)
 
 
 def main() -> None:
