@@ -118,7 +118,8 @@ def step_in_convoy(name: str, model: nn.Module, data: Tensor, labels: Tensor, th
             *("--seed", SEED, "--threads", threads),
             *(word for field, value in settings.items() for word in ("--set", f"{field}={value}")),
         )
-        after = load_file(folder / "run" / "model.safetensors")
+        stored = load_file(folder / "run" / "model.safetensors")
+    after = {key: tensor for key, tensor in stored.items() if not key.startswith("convoy.")}  # Not the preprocessing.
     if unmatched := before.keys() ^ after.keys():
         sys.exit(f"{name}: only one side has {', '.join(sorted(unmatched))}")
     parameters = {names[key] for key, _ in model.named_parameters()}
