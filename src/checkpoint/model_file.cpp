@@ -19,11 +19,12 @@ constexpr std::string_view kMeanPrefix = "convoy.mean.";
 
 std::string graph_key(const std::string& phase) { return "graph." + phase; }
 
-Json encode_feed(const Feed& feed) {
+Json encode_feed(const Feed& feed, const Graph& graph) {
   Json columns = Json::array();
   for (const Feed::Column& column : feed.columns) {
     columns.push_back({{"input", column.input}});
     if (column.shape) columns.back()["shape"] = column.shape->dims();
+    if (column.resizable) columns.back()["shape"] = graph.shape(graph.find(column.input)).slice(1).dims();
   }
   return {{"layer", feed.origin.layer},  {"columns", columns},
           {"source", feed.source},       {"batch", feed.batch},
@@ -86,7 +87,7 @@ void write_model(const std::filesystem::path& path, const ModelDefinition& defin
     Json& feeds = model["feeds"][phase] = Json::array();
     for (const Feed& feed : net.feeds) {
       const std::string mean = fmt::format("{}{}.{}", kMeanPrefix, phase, feeds.size());
-      feeds.push_back(encode_feed(feed));
+      feeds.push_back(encode_feed(feed, net.graph));
       if (!feed.transform.mean) continue;
       feeds.back()["mean"] = mean;
       means[mean] = *feed.transform.mean;

@@ -38,7 +38,8 @@ Shape view_for(const Shape& stored, const Shape& needed, const Transform& transf
 Dataset::Input fit_input(const Feed::Column& column, const Shape& stored, const Transform& transform) {
   Transformer transformer(transform, column.shape ? view_for(stored, *column.shape, transform) : stored);
   const Shape shape = transformer.output_shape();
-  if (column.shape && shape != *column.shape) {
+  const bool resizes = column.resizable && shape.rank() == column.shape->rank() && shape[0] == (*column.shape)[0];
+  if (column.shape && shape != *column.shape && !resizes) {
     const Shape& needed = *column.shape;
     const int last = stored.rank() - 1;
     const bool channels_last =

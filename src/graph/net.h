@@ -29,6 +29,7 @@ struct Feed {
   struct Column {
     std::string input;           ///< The name of the graph's input.
     std::optional<Shape> shape;  ///< Of one sample after the transform, where the net fixes it; else the data decide.
+    bool resizable = false;      ///< Whether the spatial extents of `shape` are only defaults, which the data override.
   };
 
   Origin origin;

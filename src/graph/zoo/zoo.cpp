@@ -43,10 +43,11 @@ bool has(std::string_view name) { return std::ranges::count(names(), name) != 0;
 
 Net net(std::string_view name, Phase phase) {
   const Model model = find(name);
-  const Feed feed{.origin = {.layer = kData},
-                  .columns = {{kData, model.sample}, {kLabel, model.label}},
-                  .batch = model.batch,
-                  .transform = model.transform};
+  const Feed feed{
+      .origin = {.layer = kData},
+      .columns = {{.input = kData, .shape = model.sample, .resizable = true}, {.input = kLabel, .shape = model.label}},
+      .batch = model.batch,
+      .transform = model.transform};
   const auto build = [phase, build_phase = model.build](const ShapeMap& inputs) { return build_phase(inputs, phase); };
   return {.name = std::string(name), .feeds = {feed}, .build = build};
 }
