@@ -58,7 +58,8 @@ caffe::Solver resolve_solver(const Request& request, caffe::Solver solver, int64
   return solver;
 }
 
-LoaderOptions resolve_loading(const Request& request, const Setup& setup, const Context& context) {
+LoaderOptions resolve_loading(const Setup& setup, const Context& context) {
+  const Request& request = setup.request;
   return {.shuffle = request.shuffle.value_or(setup.dataset.default_shuffle()),
           .positions = {setup.first_iteration() * setup.samples_per_iteration(), LoaderOptions::kEndless},
           .seed = request.seed.value_or(setup.solver.seed.value_or(0)),
@@ -68,7 +69,8 @@ LoaderOptions resolve_loading(const Request& request, const Setup& setup, const 
           .threads = loader_threads(context.resources.threads)};
 }
 
-std::vector<std::unique_ptr<Evaluator>> make_evaluators(const Request& request, Setup& setup, const Context& context) {
+std::vector<std::unique_ptr<Evaluator>> make_evaluators(Setup& setup, const Context& context) {
+  const Request& request = setup.request;
   std::vector<std::unique_ptr<Evaluator>> evaluators;
   for (const TestSet& set : test_sets(request, setup.problem, setup.net, context.notify)) {
     // The batch does not change the scores. One that was lowered for training was probably lowered to save memory.
@@ -85,10 +87,10 @@ std::vector<std::unique_ptr<Evaluator>> make_evaluators(const Request& request, 
   return evaluators;
 }
 
-Settings resolve_settings(const Request& request, const Setup& setup, const Context& context) {
+Settings resolve_settings(const Setup& setup, const Context& context) {
   Settings settings = {.net = setup.net.name,
                        .iterations = setup.solver.iterations,
-                       .batch = stated_batch(request, setup.net),
+                       .batch = stated_batch(setup.request, setup.net),
                        .global_batch = setup.global_batch,
                        .threads = context.resources.threads,
                        .hosts = context.resources.hosts,
@@ -123,16 +125,26 @@ void note_departures(const Setup& setup, const Context& context) {
   }
 }
 
+/// A model must not name, as its data, sources that it never met.
+std::vector<Feed> feeds_as_used(const Net& net, const std::string& replacement) {
+  std::vector<Feed> feeds = net.feeds;
+  for (Feed& feed : feeds) {
+    if (!replacement.empty()) feed.source.clear();
+  }
+  return feeds;
+}
+
 }  // namespace
 
-Setup::Setup(const Request& request, const Context& context)
-    : problem(read_problem(request, context.notify)),
+Setup::Setup(Request asked, const Context& context)
+    : request(std::move(asked)),
+      problem(read_problem(request, context.notify)),
       net(problem.training_net()),
       dataset(net, request.data, context.notify),
       directory(request.out, context),
       global_batch(resolve_global_batch(request, net, directory.earlier(), context)),
       solver(resolve_solver(request, problem.solver, dataset.rows(), global_batch)),
-      loading(resolve_loading(request, *this, context)),
+      loading(resolve_loading(*this, context)),
       graph(net.build(dataset.input_shapes(local_batch(global_batch, context.ranks)))),
       weights(load_weights(solver.weights, graph, context.notify)),
       engine(context),
@@ -140,8 +152,8 @@ Setup::Setup(const Request& request, const Context& context)
   engine.reserve(dataset.resident_bytes() + Loader::memory_bytes(dataset, loading));
   // To write the models, one rank holds the weights, Caffe's message and its bytes.
   engine.reserve(3 * float_bytes(graph.parameter_count()) / context.resources.memory.ranks);
-  evaluators = make_evaluators(request, *this, context);
-  settings = resolve_settings(request, *this, context);
+  evaluators = make_evaluators(*this, context);
+  settings = resolve_settings(*this, context);
   directory.expect_compatible(settings);
   if (const std::optional<Settings>& earlier = directory.earlier()) {
     settings.identity.insert(earlier->identity.begin(), earlier->identity.end());  // What was left out this time.
@@ -151,8 +163,9 @@ Setup::Setup(const Request& request, const Context& context)
 
 ModelDefinition Setup::definition() const {
   const auto define = [&](const Net& testing, const Graph& testing_graph) {
-    return ModelDefinition{
-        .name = net.name, .test = BuiltNet{testing.feeds, testing_graph}, .train = BuiltNet{net.feeds, graph}};
+    return ModelDefinition{.name = net.name,
+                           .test = BuiltNet{feeds_as_used(testing, request.val), testing_graph},
+                           .train = BuiltNet{feeds_as_used(net, request.data), graph}};
   };
   const Net testing = inference_net(problem, net, engine.context().notify);
   const ShapeMap shapes = dataset.input_shapes(local_batch(global_batch, engine.context().ranks));

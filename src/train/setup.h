@@ -15,7 +15,7 @@ namespace convoy {
 /// wrong with a request, and changes no file. The members are made in this order, each from those before it.
 struct Setup {
   /// Collective. The context must outlive it.
-  Setup(const Request& request, const Context& context);
+  Setup(Request asked, const Context& context);
   Setup(const Setup&) = delete;
   Setup& operator=(const Setup&) = delete;
 
@@ -23,6 +23,7 @@ struct Setup {
   int64_t first_iteration() const { return directory.checkpoint() ? directory.checkpoint()->step : 0; }
   int64_t samples_per_iteration() const { return global_batch * solver.recipe.accumulation; }
 
+  Request request;
   Problem problem;
   Net net;
   Dataset dataset;

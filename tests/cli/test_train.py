@@ -77,6 +77,9 @@ def test_test_iter_limits_the_solvers_source_but_not_val(convoy, tmp_path):
     val = convoy(*train("val", test_iter=2), "--val", "train.h5")
     assert val["test"] == pytest.approx(expected_scores(tmp_path / "val", tmp_path / "train.h5"), rel=1e-4)
 
+    assert convoy("test", "--model", "own")["samples"] == 23
+    assert "--data" in convoy.fails("test", "--model", "val")
+
 
 def test_a_net_with_no_test_phase_still_makes_a_model_to_test(convoy, tmp_path):
     write_job(tmp_path, middle=BATCH_NORM + DROPOUT)
