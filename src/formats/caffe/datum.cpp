@@ -111,11 +111,11 @@ void Datum::copy_to(std::span<float> out) const {
     std::ranges::transform(bytes, out.begin(), [](char byte) { return static_cast<uint8_t>(byte); });
     return;
   }
-  float* next = out.data();
+  std::span<std::byte> room = std::as_writable_bytes(out);
   for (std::string_view rest = record; !rest.empty();) {
     if (const Field field = take_field(rest); holds_floats(field)) {
-      std::memcpy(next, field.payload.data(), field.payload.size());
-      next += field.payload.size() / sizeof(float);
+      std::memcpy(room.data(), field.payload.data(), field.payload.size());
+      room = room.subspan(field.payload.size());
     }
   }
 }

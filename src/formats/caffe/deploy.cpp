@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "core/error.h"
 #include "formats/caffe/deploy_layers.h"
@@ -78,8 +79,8 @@ class DeployWriter {
     for (const ValueId prediction : predictions) needed_[prediction.index] = true;
     for (const ValueId input : graph.inputs()) blobs_[input.index] = blob_names_.take(graph[input].name);
     // Backwards, so that of the values with one name the last keeps it.
-    for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-      if (is_needed(*node)) name_blobs(*node);
+    for (const Node& node : std::views::reverse(graph.nodes())) {
+      if (is_needed(node)) name_blobs(node);
     }
   }
 

@@ -84,7 +84,7 @@ int to_enum(const Token& token, const EnumDescriptor& type) {
 
 void store(const Token& token, Message& message, const FieldDescriptor* field) {
   const auto put = [&](auto add, auto set, auto value) {
-    (message.GetReflection()->*(field->is_repeated() ? add : set))(&message, field, value);
+    (message.GetReflection()->*(field->is_repeated() ? add : set))(&message, field, std::move(value));
   };
   using SetString = void (Reflection::*)(Message*, const FieldDescriptor*, std::string) const;
   switch (field->cpp_type()) {

@@ -34,7 +34,7 @@ void read_message(const fs::path& file, std::string_view kind, google::protobuf:
   throw InputError("{}: it is not a {} file, {}", file.string(), kind, cause);
 }
 
-/// Takes the blob's memory away, so that a large file is never held twice.
+/// Takes the blob's memory away, so that only one blob of a large file is ever held twice.
 Tensor take_tensor(proto::BlobProto& source) {
   proto::BlobProto blob;
   blob.Swap(&source);
