@@ -42,6 +42,7 @@ std::vector<TestSet> test_sets(const Request& request, const Problem& problem, c
   }
 
   std::vector<TestSet> sets;
+  sets.reserve(solver.test_nets.size());
   for (const Net& net : solver.test_nets) sets.push_back({.net = net});
   if (!solver.train_net && (request.solver.empty() || !solver.test_iterations.empty())) {
     Net net = inference_net(problem, training, notify);
