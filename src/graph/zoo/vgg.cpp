@@ -17,7 +17,7 @@ ValueId stage(Builder& net, int index, ValueId x, int64_t channels, int convolut
 }
 
 Graph build(const ShapeMap& inputs, Phase phase) {
-  Builder net(inputs, phase, {.convolution = kHeByOutputs, .dense = kSmallNormal});
+  Builder net(inputs, phase, {.convolution = kHeByInputs, .dense = kSmallNormal});
   ValueId x = stage(net, 1, net.data(), 64, 2);
   x = stage(net, 2, x, 128, 2);
   x = stage(net, 3, x, 256, 3);
