@@ -89,7 +89,7 @@ class CaffeDeploy : public test::CaffeFiles {
   Tensor compute_deployed(const Graph& original, const std::string& blob, const TensorMap& inputs,
                           const TensorMap& variables) {
     const Graph deployed = graph(write_deploy(original, "net"), {Phase::test});
-    const Weights weights = read_weights(scratch.write("w", write_weights(original, variables)), deployed);
+    const Weights weights = read_weights(scratch_.write("w", write_weights(original, variables)), deployed);
     EXPECT_THAT(weights.fresh, testing::IsEmpty());
     return compute(deployed, blob, inputs, weights.variables);
   }

@@ -92,7 +92,7 @@ TEST(CaffeDatum, DamageIsRefused) {
 class CaffeWeights : public test::CaffeFiles {
  protected:
   Weights read(const std::string& bytes, const Graph& into) {
-    return read_weights(scratch.write("w.caffemodel", bytes), into);
+    return read_weights(scratch_.write("w.caffemodel", bytes), into);
   }
   Weights read(const std::string& bytes) {
     return read(bytes, graph(R"(input: "x" input_shape { dim: [1, 3] }
@@ -162,13 +162,13 @@ TEST_F(CaffeWeights, TooManyForTheFormatAreRefused) {
 
 TEST_F(CaffeWeights, AMeanFileIsOneSample) {
   const std::string values = delimited(5, raw({1.0F, 2.0F}));
-  const auto mean = [&](const std::string& bytes) { return read_mean(scratch.write("mean", bytes)); };
+  const auto mean = [&](const std::string& bytes) { return read_mean(scratch_.write("mean", bytes)); };
   EXPECT_EQ(mean(shape({1, 1, 1, 2, 1}) + values), (Tensor{{1, 1, 2, 1}, {1, 2}}));
   EXPECT_EQ(mean(shape({1, 2, 1}) + values), (Tensor{{1, 2, 1}, {1, 2}}));
   EXPECT_THAT([&] { mean(""); }, refuses("it holds no values"));
   EXPECT_THAT([&] { mean(shape({3}) + values); }, refuses("mean: a blob of shape [3] holds 2 values"));
 
-  scratch.write("mean", old_shape(1, 2, 1, 1) + values);
+  scratch_.write("mean", old_shape(1, 2, 1, 1) + values);
   const Net read =
       net("layer { type: 'Data' top: 'x' data_param { batch_size: 1 } transform_param { mean_file: 'mean' } }");
   EXPECT_EQ(read.feeds.at(0).transform.mean, (Tensor{{2, 1, 1}, {1, 2}}));

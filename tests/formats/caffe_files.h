@@ -32,8 +32,8 @@ inline std::vector<std::string> variable_names(const Graph& graph) {
 class CaffeFiles : public testing::Test {
  protected:
   Net net(const std::string& text, const caffe::NetState& state = {Phase::train}) {
-    std::filesystem::remove(scratch.path() / "net.prototxt");  // Overwriting makes ext4 wait for the disk.
-    return caffe::read_net(scratch.write("net.prototxt", text), state, notify);
+    std::filesystem::remove(scratch_.path() / "net.prototxt");  // Overwriting makes ext4 wait for the disk.
+    return caffe::read_net(scratch_.write("net.prototxt", text), state, notify_);
   }
   Graph graph(const std::string& text, const caffe::NetState& state = {Phase::train}) {
     return build(net(text, state));
@@ -52,14 +52,14 @@ class CaffeFiles : public testing::Test {
   }
 
   std::string shortened(std::string line) const {
-    const std::string folder = scratch.path().string() + "/";
+    const std::string folder = scratch_.path().string() + "/";
     for (size_t at = line.find(folder); at != std::string::npos; at = line.find(folder)) line.erase(at, folder.size());
     return line;
   }
 
-  ScratchDirectory scratch;
-  std::vector<std::string> notices;
-  Notify notify = [this](const std::string& line) { notices.push_back(shortened(line)); };
+  ScratchDirectory scratch_;
+  std::vector<std::string> notices_;
+  Notify notify_ = [this](const std::string& line) { notices_.push_back(shortened(line)); };
 };
 
 }  // namespace convoy::test

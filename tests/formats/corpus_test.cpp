@@ -17,21 +17,21 @@ namespace fs = std::filesystem;
 class CaffeCorpus : public test::CaffeFiles {
  protected:
   void SetUp() override {
-    if (!fs::exists(corpus)) GTEST_SKIP() << corpus << " is not there";
+    if (!fs::exists(corpus_)) GTEST_SKIP() << corpus_ << " is not there";
   }
 
-  fs::path corpus = "../shared/caffe/corpus";
+  fs::path corpus_ = "../shared/caffe/corpus";
 };
 
 TEST_F(CaffeCorpus, ShapesAreCaffesInTheNetAndInItsDeployNet) {
-  std::ifstream lines(corpus / "shapes.jsonl");
+  std::ifstream lines(corpus_ / "shapes.jsonl");
   int compared = 0;
   for (std::string line; std::getline(lines, line);) {
     const nlohmann::json expected = nlohmann::json::parse(line);
     const std::string file = expected["file"];
     SCOPED_TRACE(file);
     Graph original;
-    const auto missing = problems([&] { original = test::build(read_net(corpus / file, {}, notify)); });
+    const auto missing = problems([&] { original = test::build(read_net(corpus_ / file, {}, notify_)); });
     EXPECT_THAT(missing,
                 testing::Each(testing::ContainsRegex("the layer type \"(Crop|Deconvolution|Embed|LSTM|PReLU)\"")));
     if (!missing.empty()) continue;
@@ -49,14 +49,14 @@ TEST_F(CaffeCorpus, ShapesAreCaffesInTheNetAndInItsDeployNet) {
 
 TEST_F(CaffeCorpus, EveryFileIsReadOrRefusedWithAPlace) {
   int accepted = 0;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(corpus)) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(corpus_)) {
     const fs::path& file = entry.path();
     if (file.extension() != ".prototxt") continue;
     const bool is_solver = file.filename().string().find("solver") != std::string::npos;
     EXPECT_EQ(kind_of(file), is_solver ? FileKind::solver : FileKind::net) << file;
     const auto found = problems([&] {
-      if (is_solver) read_solver(file, {}, notify);
-      if (!is_solver) read_net(file, {Phase::train}, notify);
+      if (is_solver) read_solver(file, {}, notify_);
+      if (!is_solver) read_net(file, {Phase::train}, notify_);
     });
     EXPECT_THAT(found, testing::Each(testing::ContainsRegex(R"(\.prototxt:[0-9]+: )"))) << file;
     accepted += found.empty() ? 1 : 0;
@@ -65,21 +65,21 @@ TEST_F(CaffeCorpus, EveryFileIsReadOrRefusedWithAPlace) {
 }
 
 TEST_F(CaffeCorpus, CaffesLenetSolverIsReadFromAnywhere) {
-  const Solver solver = read_solver(corpus / "BVLC+caffe/examples/mnist/lenet_solver.prototxt", {}, notify);
-  EXPECT_THAT(notices, testing::IsEmpty());
+  const Solver solver = read_solver(corpus_ / "BVLC+caffe/examples/mnist/lenet_solver.prototxt", {}, notify_);
+  EXPECT_THAT(notices_, testing::IsEmpty());
   const ShapeMap inputs{{"data", {64, 1, 28, 28}}, {"label", {64}}};
   const Graph train = solver.train_net.value().build(inputs);
   EXPECT_EQ(train.parameter_count(), 431'080);
   EXPECT_EQ(solver.test_nets.at(0).build(inputs).outputs().size(), 2);
 
-  const fs::path trained = corpus / "ethereon+caffe-tensorflow/examples/mnist/lenet_iter_10000.caffemodel";
+  const fs::path trained = corpus_ / "ethereon+caffe-tensorflow/examples/mnist/lenet_iter_10000.caffemodel";
   EXPECT_THAT(read_weights(trained, train).loaded, testing::ElementsAre("conv1", "conv2", "ip1", "ip2"));
 }
 
 TEST_F(CaffeCorpus, WeightsFromAForkAreRead) {
   const Graph first_layer = graph(R"(input: "x" input_dim: [1, 3, 12, 12]
       layer { name: "conv1" type: "Convolution" bottom: "x" top: "y" convolution_param { num_output: 10 kernel_size: 3 } })");
-  const fs::path file = corpus / "kpzhang93+MTCNN_face_detection_alignment/code/codes/MTCNNv1/model/det1.caffemodel";
+  const fs::path file = corpus_ / "kpzhang93+MTCNN_face_detection_alignment/code/codes/MTCNNv1/model/det1.caffemodel";
   EXPECT_THAT(read_weights(file, first_layer).skipped, testing::IsSupersetOf({"PReLU1", "conv4-2"}));
 }
 

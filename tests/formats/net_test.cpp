@@ -72,7 +72,7 @@ TEST_F(CaffeNet, RulesChooseLayersByPhaseLevelAndStage) {
 }
 
 TEST_F(CaffeNet, DataLayersBecomeFeeds) {
-  scratch.write("db/data.mdb", "");
+  scratch_.write("db/data.mdb", "");
   const Net read = net(R"(
       layer { name: "a" type: "Data" top: "x" top: "l" transform_param { mean_value: [1, 2, 3] }
               data_param { source: "db" batch_size: 8 backend: LMDB scale: 0.5 crop_size: 7 mirror: 1 } }
@@ -83,7 +83,7 @@ TEST_F(CaffeNet, DataLayersBecomeFeeds) {
       layer { type: "DummyData" top: "q" dummy_data_param { num: 5 channels: 1 height: 2 width: 3 } })");
   ASSERT_EQ(read.feeds.size(), 5);
   const Feed& first = read.feeds[0];
-  EXPECT_TRUE(std::filesystem::equivalent(first.source, scratch.path() / "db"));
+  EXPECT_TRUE(std::filesystem::equivalent(first.source, scratch_.path() / "db"));
   EXPECT_EQ(first.batch, 8);
   EXPECT_TRUE(first.shuffle);
   EXPECT_EQ(first.transform, (Transform{.scale = 0.5F, .crop = 7, .mirror = true, .mean = Tensor{{3}, {1, 2, 3}}}));
@@ -139,7 +139,7 @@ TEST_F(CaffeNet, LayersWithOneNameDoNotShare) {
       layer { name: "a" type: "Bias" bottom: "x" top: "x" }
       layer { name: "a" type: "Bias" bottom: "x" top: "x" })")),
               ElementsAre("a.bias", "a#2.bias"));
-  EXPECT_THAT(notices, ElementsAre(R"(net.prototxt:4: layer "a": the name is taken, so this one is a#2)"));
+  EXPECT_THAT(notices_, ElementsAre(R"(net.prototxt:4: layer "a": the name is taken, so this one is a#2)"));
 }
 
 TEST_F(CaffeNet, FillersKeepAllTheirFields) {

@@ -18,10 +18,10 @@ constexpr const char* kNet = R"(name: "common" input: "x" input_shape { dim: [2,
 
 class CaffeSolver : public test::CaffeFiles {
  protected:
-  CaffeSolver() { scratch.write("common.prototxt", kNet); }
+  CaffeSolver() { scratch_.write("common.prototxt", kNet); }
 
   Solver solver(const std::string& text, const std::vector<std::string>& overrides = {}) {
-    return read_solver(scratch.write("solver.prototxt", text), {overrides}, notify);
+    return read_solver(scratch_.write("solver.prototxt", text), {overrides}, notify_);
   }
   /// A sound solver on line 1, and more on line 2.
   Solver with(const std::string& more, const std::vector<std::string>& overrides = {}) {
@@ -42,7 +42,7 @@ TEST_F(CaffeSolver, EveryFieldArrives) {
   EXPECT_THAT(read.recipe, FieldsAre(testing::_, testing::_, 5, Regularizer::l1, 6, 7));
   EXPECT_THAT(read, FieldsAre(testing::_, 8, 9, 10, 11, ElementsAre(12), false, 13, "p", false, testing::Optional(0U),
                               ElementsAre("a", "b", "c"), true, testing::_, testing::SizeIs(1)));
-  EXPECT_THAT(notices, testing::IsEmpty());
+  EXPECT_THAT(notices_, testing::IsEmpty());
 }
 
 TEST_F(CaffeSolver, DefaultsAreCaffes) {
@@ -55,41 +55,41 @@ TEST_F(CaffeSolver, DefaultsAreCaffes) {
 }
 
 TEST_F(CaffeSolver, TestNetsComeInCaffesOrderEachInItsState) {
-  scratch.write("own.prototxt", "input: 'x' input_shape { dim: 1 } layer { type: 'TanH' bottom: 'x' top: 'file' }");
+  scratch_.write("own.prototxt", "input: 'x' input_shape { dim: 1 } layer { type: 'TanH' bottom: 'x' top: 'file' }");
   const Solver read = with(R"(test_interval: 1 test_iter: [1, 2, 3, 4] test_net: "own.prototxt"
       test_net_param { input: "x" input_shape { dim: 1 } layer { type: "TanH" bottom: "x" top: "inline" } }
       test_state {} test_state {} test_state {} test_state { stage: "other" })");
   EXPECT_EQ(output_of(read.train_net.value()), "train");
   std::vector<std::string> outputs;
-  for (const Net& tested : read.test_nets) outputs.push_back(output_of(tested));
+  std::ranges::transform(read.test_nets, std::back_inserter(outputs), output_of);
   EXPECT_THAT(outputs, ElementsAre("inline", "file", "test", "other"));
 }
 
 TEST_F(CaffeSolver, ATestNetInAnotherFileSharesByLayerName) {
   const std::string input = "input: 'x' input_shape { dim: [2, 3] }";
   const std::string second = "layer { name: 'b' type: 'Bias' bottom: 'x' top: 'b' param { name: 'w' } }";
-  scratch.write("a", input + "layer { name: 'a' type: 'Bias' bottom: 'x' top: 'a' param { name: 'w' } }" + second);
-  scratch.write("b", input + second);
+  scratch_.write("a", input + "layer { name: 'a' type: 'Bias' bottom: 'x' top: 'a' param { name: 'w' } }" + second);
+  scratch_.write("b", input + second);
   const Solver read =
       solver("train_net: 'a' test_net: 'b' test_iter: 1 test_interval: 1 base_lr: 1 lr_policy: 'fixed'");
   EXPECT_THAT(test::variable_names(test::build(read.test_nets.at(0))), ElementsAre("a.bias"));
 }
 
 TEST_F(CaffeSolver, PathsAreFoundFromTheFoldersAbove) {
-  scratch.write("project/examples/a/net.prototxt",
-                "layer { type: 'Data' top: 'x' data_param { source: 'data/db' batch_size: 1 } }");
-  scratch.write("project/data/db/data.mdb", "");
-  const auto weights = scratch.write("project/examples/a/start", "");
-  const auto file = scratch.write("project/examples/a/solver.prototxt",
-                                  "net: 'examples/a/net.prototxt' weights: 'start' base_lr: 1 lr_policy: 'fixed'");
-  const Solver read = read_solver(file, {}, notify);
+  scratch_.write("project/examples/a/net.prototxt",
+                 "layer { type: 'Data' top: 'x' data_param { source: 'data/db' batch_size: 1 } }");
+  scratch_.write("project/data/db/data.mdb", "");
+  const auto weights = scratch_.write("project/examples/a/start", "");
+  const auto file = scratch_.write("project/examples/a/solver.prototxt",
+                                   "net: 'examples/a/net.prototxt' weights: 'start' base_lr: 1 lr_policy: 'fixed'");
+  const Solver read = read_solver(file, {}, notify_);
   EXPECT_TRUE(
-      std::filesystem::equivalent(read.train_net.value().feeds.at(0).source, scratch.path() / "project/data/db"));
+      std::filesystem::equivalent(read.train_net.value().feeds.at(0).source, scratch_.path() / "project/data/db"));
   EXPECT_TRUE(std::filesystem::equivalent(read.weights.at(0), weights));
 
   EXPECT_EQ(solver("net: '/home/author/common.prototxt' base_lr: 1 lr_policy: 'fixed'").train_net.value().name,
             "common");
-  EXPECT_THAT(notices, ElementsAre(testing::HasSubstr("is not there, so common.prototxt is read")));
+  EXPECT_THAT(notices_, ElementsAre(testing::HasSubstr("is not there, so common.prototxt is read")));
 }
 
 TEST_F(CaffeSolver, OverridesReplaceAnyField) {
@@ -108,30 +108,30 @@ TEST_F(CaffeSolver, OverridesReplaceAnyField) {
 
 TEST_F(CaffeSolver, OverridesApplyToARecipe) {
   const Recipe recipe{{Rule::adam, 0.5F, 0.25F, 0.125F}, {Policy::step, 1, 2, 0, 3}, 4, Regularizer::l1, 5, 6};
-  const Solver made = make_solver(recipe, {{"max_iter=7", "gamma=0.5", "test_iter=2"}}, notify);
+  const Solver made = make_solver(recipe, {{"max_iter=7", "gamma=0.5", "test_iter=2"}}, notify_);
   EXPECT_THAT(made.recipe,
               FieldsAre(FieldsAre(Rule::adam, 0.5F, 0.25F, 0.125F),
                         FieldsAre(Policy::step, 1, 0.5F, 0, 3, testing::IsEmpty()), 4, Regularizer::l1, 5, 6));
   EXPECT_EQ(made.iterations, 7);
   EXPECT_FALSE(made.train_net);
-  EXPECT_THAT(notices, testing::IsEmpty());
-  EXPECT_EQ(make_solver({}, {{"type=Adam"}}, notify).recipe.optimizer.square_decay, 0.999F);
+  EXPECT_THAT(notices_, testing::IsEmpty());
+  EXPECT_EQ(make_solver({}, {{"type=Adam"}}, notify_).recipe.optimizer.square_decay, 0.999F);
 }
 
 TEST_F(CaffeSolver, NetsAreNotReadWhereTheCallerHasOne) {
-  const auto file = scratch.write("solver.prototxt", "net: 'absent' base_lr: 1 lr_policy: 'fixed'");
-  EXPECT_FALSE(read_solver(file, {.read_nets = false}, notify).train_net);
+  const auto file = scratch_.write("solver.prototxt", "net: 'absent' base_lr: 1 lr_policy: 'fixed'");
+  EXPECT_FALSE(read_solver(file, {.read_nets = false}, notify_).train_net);
 }
 
 TEST_F(CaffeSolver, FieldsThatDoNotApplyAreTold) {
   with("gamma: 0.1\ndevice_id: 1", {"momentum2=0.5"});
-  EXPECT_THAT(notices, testing::UnorderedElementsAre("solver.prototxt:2: gamma has no effect with lr_policy \"fixed\"",
-                                                     "solver.prototxt:3: device_id has no effect",
-                                                     "--set momentum2=0.5: momentum2 has no effect with SGD"));
+  EXPECT_THAT(notices_, testing::UnorderedElementsAre("solver.prototxt:2: gamma has no effect with lr_policy \"fixed\"",
+                                                      "solver.prototxt:3: device_id has no effect",
+                                                      "--set momentum2=0.5: momentum2 has no effect with SGD"));
 }
 
 TEST_F(CaffeSolver, ProblemsOfTheSolverAndItsNetComeTogetherAndOnce) {
-  scratch.write("common.prototxt", "input: 'x'\nlayer { name: 'a' type: 'Odd' bottom: 'x' top: 'a' }");
+  scratch_.write("common.prototxt", "input: 'x'\nlayer { name: 'a' type: 'Odd' bottom: 'x' top: 'a' }");
   EXPECT_THAT(problems([&] { with("test_iter: 1 test_interval: 1 warp: 9\niter_size: 0"); }),
               ElementsAre("common.prototxt:2: layer \"a\": the layer type \"Odd\" is not supported",
                           "solver.prototxt:2: the field warp is not supported",

@@ -126,8 +126,8 @@ TEST_F(CaffeText, FieldsWithoutEffectAreToldOnce) {
   net(R"(input: "x" engine: "MKL2017"
          layer { type: "ReLU" bottom: "x" top: "x" relu_param { engine: MKLDNN } }
          layer { type: "TanH" bottom: "x" top: "x" dropout_param { } })");
-  EXPECT_THAT(notices, testing::UnorderedElementsAre("net.prototxt:1: engine has no effect (here and in 1 more)",
-                                                     "net.prototxt:3: dropout_param has no effect on a TanH layer"));
+  EXPECT_THAT(notices_, testing::UnorderedElementsAre("net.prototxt:1: engine has no effect (here and in 1 more)",
+                                                      "net.prototxt:3: dropout_param has no effect on a TanH layer"));
 }
 
 TEST_F(CaffeText, LimitsAreStated) {
@@ -143,17 +143,17 @@ TEST_F(CaffeText, LimitsAreStated) {
 }
 
 TEST_F(CaffeText, FilesOfAnotherKindAreRecognised) {
-  const auto a_net = scratch.write("a", kNet);
-  const auto a_solver = scratch.write("b", "# layer\ndisplay: 1 net_param { layer { } }");
+  const auto a_net = scratch_.write("a", kNet);
+  const auto a_solver = scratch_.write("b", "# layer\ndisplay: 1 net_param { layer { } }");
   const std::filesystem::path weights = "tests/formats/expected/smooth_net.caffemodel";
   EXPECT_EQ(kind_of(a_net), FileKind::net);
   EXPECT_EQ(kind_of(a_solver), FileKind::solver);
   EXPECT_EQ(kind_of(weights), FileKind::binary);
-  EXPECT_THAT([&] { read_net(a_solver, {}, notify); }, refuses("it is a solver, not a net"));
-  EXPECT_THAT([&] { read_solver(a_net, {}, notify); }, refuses("it is not a solver"));
-  EXPECT_THAT([&] { read_net(weights, {}, notify); }, refuses("it is a binary file"));
-  EXPECT_THAT([&] { kind_of(scratch.path()); }, refuses("it is a folder"));
-  EXPECT_THAT([&] { kind_of(scratch.path() / "absent"); }, refuses("absent: cannot open it: No such file"));
+  EXPECT_THAT([&] { read_net(a_solver, {}, notify_); }, refuses("it is a solver, not a net"));
+  EXPECT_THAT([&] { read_solver(a_net, {}, notify_); }, refuses("it is not a solver"));
+  EXPECT_THAT([&] { read_net(weights, {}, notify_); }, refuses("it is a binary file"));
+  EXPECT_THAT([&] { kind_of(scratch_.path()); }, refuses("it is a folder"));
+  EXPECT_THAT([&] { kind_of(scratch_.path() / "absent"); }, refuses("absent: cannot open it: No such file"));
 }
 
 }  // namespace
