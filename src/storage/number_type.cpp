@@ -55,7 +55,7 @@ bool NumberType::is_valid() const {
   return bytes == 2 || bytes == 4 || bytes == 8 || (bytes == 1 && kind != Kind::real);
 }
 
-void NumberType::decode(std::string_view stored, std::span<float> values) const {
+void NumberType::decode(std::span<const char> stored, std::span<float> values) const {
   switch (kind) {
     case Kind::unsigned_integer:
       decode_among<uint8_t, uint16_t, uint32_t, uint64_t>(*this, stored.data(), values);

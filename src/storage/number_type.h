@@ -3,7 +3,6 @@
 #include <bit>
 #include <cstdint>
 #include <span>
-#include <string_view>
 
 namespace convoy {
 
@@ -23,7 +22,7 @@ struct NumberType {
   /// Whether the kind comes in this size.
   bool is_valid() const;
   /// Rounds each stored number to the nearest float. `stored` need not be aligned, and holds exactly `values`.
-  void decode(std::string_view stored, std::span<float> values) const;
+  void decode(std::span<const char> stored, std::span<float> values) const;
 };
 
 }  // namespace convoy

@@ -32,8 +32,7 @@ Feed feed_for(Phase phase) {
 
 BuiltNet built(Phase phase) { return {{feed_for(phase)}, classifier(phase, 8)}; }
 
-class ModelFile : public testing::Test {
- protected:
+struct ModelFile : testing::Test {
   const ScratchDirectory directory;
   const std::filesystem::path path = directory.path() / kModelFileName;
   const TensorMap weights{{"w", Tensor::filled({3, 4}, 0.5)}};

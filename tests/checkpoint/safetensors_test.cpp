@@ -9,8 +9,7 @@ namespace {
 
 using testing::ElementsAre;
 
-class Safetensors : public testing::Test {
- protected:
+struct Safetensors : testing::Test {
   /// A file with this header and so many bytes after it.
   std::filesystem::path forge(const std::string& header, size_t bytes) const {
     const uint64_t length = header.size();

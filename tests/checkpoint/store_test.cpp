@@ -16,8 +16,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
 
-class Store : public testing::Test {
- protected:
+struct Store : testing::Test {
   static TensorMap state_at(int64_t step) { return {{"w", Tensor::filled({1000}, static_cast<float>(step))}}; }
 
   void save(std::initializer_list<int64_t> steps) const {

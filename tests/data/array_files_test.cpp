@@ -62,8 +62,7 @@ TEST_F(Npy, SaysWhatItCannotRead) {
   expect_damage_survived("x.npy", 1000, 80, {"x"});
 }
 
-class Idx : public SourceFixture {
- protected:
+struct Idx : SourceFixture {
   Idx() {
     python(R"(
     import gzip, struct

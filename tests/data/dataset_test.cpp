@@ -9,8 +9,7 @@ using testing::EndsWith;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-class Datasets : public NetFixture {
- protected:
+struct Datasets : NetFixture {
   Datasets() {
     python(R"(
     x, y = rng.integers(0, 256, (30, 4, 6), "u1"), np.arange(30) % 10

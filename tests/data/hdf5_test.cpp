@@ -8,9 +8,8 @@
 namespace convoy::test {
 namespace {
 
-class Hdf5 : public SourceFixture {
- protected:
-  void python(std::string_view script) const {
+struct Hdf5 : SourceFixture {
+  void with_h5py(std::string_view script) const {
     constexpr std::string_view kPrelude = R"(
     import h5py
     from pathlib import Path
@@ -20,7 +19,7 @@ class Hdf5 : public SourceFixture {
                 file.create_dataset(key, data=array, **options)
     x, y = rng.normal(0, 30, (50, 2, 3, 4)), rng.integers(0, 10, 50)
     )";
-    SourceFixture::python(fmt::format("{}{}", kPrelude, script));
+    python(fmt::format("{}{}", kPrelude, script));
   }
 
   int expect_values_of_all() const {
@@ -35,7 +34,7 @@ class Hdf5 : public SourceFixture {
 };
 
 TEST_F(Hdf5, ReadsEveryNumericType) {
-  python(R"(
+  with_h5py(R"(
     for code in "? i1 u1 <i2 >u2 >i4 <u4 <i8 >u8 <f2 >f2 <f4 >f4 <f8 >f8 g".split():
         data = (x if code[-2:-1] == "f" else x.astype(int)).astype(code)
         for layout, options in {"plain": {}, "packed": {"compression": "gzip"}}.items():
@@ -46,7 +45,7 @@ TEST_F(Hdf5, ReadsEveryNumericType) {
 }
 
 TEST_F(Hdf5, ReadsEveryLayout) {
-  python(R"(
+  with_h5py(R"(
     both = {"data": x, "label": y}
     write("chunked", both, chunks=True)
     write("filtered", both, compression="gzip", shuffle=True, fletcher32=True)
@@ -79,7 +78,7 @@ TEST_F(Hdf5, ReadsEveryLayout) {
 }
 
 TEST_F(Hdf5, ReadsLargeDataARowAtATime) {
-  python(R"(
+  with_h5py(R"(
     with h5py.File("large", "w") as file:
         data = file.create_dataset("data", (1_000_000, 1000), "i2", chunks=(1, 1000), compression="gzip")
         data[777_777] = np.arange(1000)
@@ -93,7 +92,7 @@ TEST_F(Hdf5, ReadsLargeDataARowAtATime) {
 }
 
 TEST_F(Hdf5, FindsDatasetsByNameThenByHabit) {
-  python(R"(
+  with_h5py(R"(
     write("named", {"data": -x, "label": -y, "group/image": x, "class": y})
     write("xy", {"x": x, "y": y})
     write("lone", {"anything": x})
@@ -109,7 +108,7 @@ TEST_F(Hdf5, FindsDatasetsByNameThenByHabit) {
 }
 
 TEST_F(Hdf5, ReadsListsAsPeopleSaveThem) {
-  python(R"(
+  with_h5py(R"(
     for name, rows in {"a.h5": slice(0, 7), "none.h5": slice(0, 0), "b c.h5": slice(7, 20), "d.h5": slice(20, 50)}.items():
         write(name, {"data": x[rows], "label": y[rows]})
     Path("windows.txt").write_bytes("\ufeffa.h5\r\n\r\nnone.h5\r\n  b c.h5\t\r\n# last\r\n".encode() + bytes(Path("d.h5").resolve()))
@@ -126,7 +125,7 @@ TEST_F(Hdf5, ReadsListsAsPeopleSaveThem) {
 }
 
 TEST_F(Hdf5, TakesNoLock) {
-  python(R"(
+  with_h5py(R"(
     write("locked", {"data": x, "label": y}, chunks=True)
     expect("locked", x, y)
   )");
@@ -136,7 +135,7 @@ TEST_F(Hdf5, TakesNoLock) {
 }
 
 TEST_F(Hdf5, NeedsNoScratchSpaceForContiguousData) {
-  python(R"(
+  with_h5py(R"(
     write("plain", {"data": x, "label": y})
     write("packed", {"data": x, "label": y}, compression="gzip")
   )");
@@ -149,7 +148,7 @@ TEST_F(Hdf5, NeedsNoScratchSpaceForContiguousData) {
 }
 
 TEST_F(Hdf5, SaysWhatItCannotRead) {
-  python(R"(
+  with_h5py(R"(
     write("good.h5", {"data": x, "label": y})
     write("narrow.h5", {"data": x[:, :1], "label": y})
     write("uneven.h5", {"data": x, "label": y[1:]})

@@ -3,9 +3,8 @@
 namespace convoy::test {
 namespace {
 
-class Lmdb : public SourceFixture {
- protected:
-  void python(std::string_view script) const {
+struct Lmdb : SourceFixture {
+  void with_lmdb(std::string_view script) const {
     constexpr std::string_view kPrelude = R"(
     import lmdb
     def varint(n):
@@ -24,12 +23,12 @@ class Lmdb : public SourceFixture {
         write(name, map(datum, images, labels), **options)
         expect(name, images, labels)
     )";
-    SourceFixture::python(fmt::format("{}{}", kPrelude, script));
+    python(fmt::format("{}{}", kPrelude, script));
   }
 };
 
 TEST_F(Lmdb, ReadsTreesOfAnyDepthAndRecordsOfAnySize) {
-  python(R"(
+  with_lmdb(R"(
     write_random("one", (1, 1, 2, 2))
     write_random("deep", (3000, 1, 28, 28))
     assert lmdb.open("deep", readonly=True).stat()["depth"] >= 3
@@ -44,7 +43,7 @@ TEST_F(Lmdb, ReadsTreesOfAnyDepthAndRecordsOfAnySize) {
 }
 
 TEST_F(Lmdb, SeesWhatLmdbSeesAfterAnyHistory) {
-  python(R"(
+  with_lmdb(R"(
     for commits in (6, 7):
         with lmdb.open(f"db{commits}", map_size=1 << 28, sync=False) as db:
             for _ in range(commits):
@@ -62,7 +61,7 @@ TEST_F(Lmdb, SeesWhatLmdbSeesAfterAnyHistory) {
 }
 
 TEST_F(Lmdb, WritesNothingBesideTheData) {
-  python(R"(
+  with_lmdb(R"(
     write_random("db", (10, 1, 2, 2), lock=False)
   )");
   expect_values("db");
@@ -70,7 +69,7 @@ TEST_F(Lmdb, WritesNothingBesideTheData) {
 }
 
 TEST_F(Lmdb, NamesTheRecordThatItCannotTake) {
-  python(R"(
+  with_lmdb(R"(
     good = datum(np.zeros((1, 2, 2), "u1"), 0)
     write("resized", [good, good, datum(np.zeros((1, 2, 3), "u1"), 0)])
     write("pickled", [good, b"\x80\x04not a datum"])
@@ -88,7 +87,7 @@ TEST_F(Lmdb, NamesTheRecordThatItCannotTake) {
 }
 
 TEST_F(Lmdb, DamageIsAnErrorAndNeverASignal) {
-  python(R"(
+  with_lmdb(R"(
     write_random("small", (100, 1, 12, 12))
     write_random("large", (6, 1, 70, 70))
   )");
@@ -99,7 +98,7 @@ TEST_F(Lmdb, DamageIsAnErrorAndNeverASignal) {
 }
 
 TEST_F(Lmdb, MayShrinkWhileItIsRead) {
-  python(R"(
+  with_lmdb(R"(
     write_random("db", (100, 1, 28, 28))
   )");
   const auto source = open("db");

@@ -10,8 +10,7 @@ namespace {
 using Values = std::vector<float>;
 
 /// Row r holds 100 r + (0 to 15), and the label r % 10.
-class Loading : public NetFixture {
- protected:
+struct Loading : NetFixture {
   static constexpr int64_t kRows = 23;
 
   Loading() {

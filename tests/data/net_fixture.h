@@ -10,8 +10,7 @@
 
 namespace convoy::test {
 
-class NetFixture : public SourceFixture {
- protected:
+struct NetFixture : SourceFixture {
   /// Sorts "data" into ten classes, after a convolution with so many spatial axes, if any.
   static Net classifier(int axes = 0) {
     const auto build = [axes](const ShapeMap& shapes) {

@@ -13,8 +13,7 @@
 namespace convoy::test {
 
 /// Python writes data in some format, and with expect(name, arrays...) the values that Convoy must find there.
-class SourceFixture : public testing::Test {
- protected:
+struct SourceFixture : testing::Test {
   using Names = std::vector<std::string>;
 
   void python(std::string_view script) const {

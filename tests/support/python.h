@@ -15,6 +15,7 @@ namespace convoy::test {
 inline void run_python(const ScratchDirectory& directory, std::string_view script) {
   directory.write("script.py", fmt::format("import numpy as np\nif True:{}\n", script));
   const std::string command = fmt::format("cd '{}' && '{}' script.py", directory.path().string(), CONVOY_PYTHON);
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is the test's own.
   if (std::system(command.c_str()) != 0) throw std::runtime_error("the test's Python script failed");
 }
 

@@ -6,7 +6,7 @@
 
 #include "storage/input_file.h"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming)
 
 namespace convoy {
 

@@ -74,7 +74,7 @@ class Hdf5Source final : public Source {
       } else {
         part.read_by_library(array.name, {row, row + 1}, bytes);
       }
-      array.type.decode({bytes.data(), bytes.size()}, values[i]);
+      array.type.decode(bytes, values[i]);
     }
   }
 

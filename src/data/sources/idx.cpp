@@ -72,7 +72,7 @@ class IdxArray {
     }
     const std::span<char> bytes = room_in(scratch, row_bytes_);
     file_.read(header_bytes_ + row * row_bytes_, bytes);
-    type_.decode({bytes.data(), bytes.size()}, values);
+    type_.decode(bytes, values);
   }
 
  private:

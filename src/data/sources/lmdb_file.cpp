@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <utility>
 
 #include "core/error.h"
@@ -83,8 +82,8 @@ class Page {
 
   template <typename T>
   T load(size_t offset) const {
-    T value;
-    std::memcpy(&value, slice(offset, sizeof(T)).data(), sizeof(T));
+    T value{};
+    slice(offset, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

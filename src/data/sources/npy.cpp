@@ -128,7 +128,7 @@ class NpySource final : public Source {
     } else {
       file_.read(header_.size + row * row_bytes_, bytes);
     }
-    header_.type.decode({bytes.data(), bytes.size()}, values[0]);
+    header_.type.decode(bytes, values[0]);
   }
 
   std::string locate(int64_t row, size_t /*column*/) const override {
