@@ -8,4 +8,5 @@ dependencies:
   - pytorch-cpu 2.14.1
   - gxx >=14,<17 # For torch.compile.
   - numpy >=2
+  - pillow >=11 # For benchmarks/images.
   - safetensors >=0.4
