@@ -16,8 +16,8 @@ DEADLINE = 300  # Seconds. It only turns a hang into a failure.
 
 
 def mpiexec(ranks: int) -> list[object]:
-    """The environment's usual launcher, as a prefix for a command."""
-    return [Path(sys.executable).parent / "mpiexec", "-iface", "lo", "-n", ranks]
+    """A launcher, as a prefix for a command. The usual one, Hydra, listens on every interface, whatever -iface says."""
+    return [Path(sys.executable).parent / "mpiexec.gforker", "-n", ranks]
 
 
 def parse(text: str) -> dict[str, Any]:
