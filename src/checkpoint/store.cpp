@@ -120,6 +120,22 @@ std::optional<Checkpoint> CheckpointStore::newest(const Notify& notify) const {
   return std::nullopt;
 }
 
+std::optional<int64_t> CheckpointStore::last_committed() const {
+  for (const int64_t step : list(folder_).steps) {
+    if (!is_absent(folder_ / manifest_name(step))) return step;
+  }
+  return std::nullopt;
+}
+
+std::vector<fs::path> CheckpointStore::files() const {
+  std::vector<fs::path> files;
+  for (const int64_t step : list(folder_).steps) {
+    files.insert(files.end(), {folder_ / manifest_name(step), folder_ / tensors_name(step)});
+  }
+  std::erase_if(files, is_absent);
+  return files;
+}
+
 void CheckpointStore::save(int64_t step, const TensorStream& tensors, const Metadata& metadata) const {
   create_folder(folder_);
   const Listing listing = list(folder_);

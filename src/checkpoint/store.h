@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "checkpoint/safetensors.h"
 #include "core/error.h"
@@ -25,6 +26,11 @@ class CheckpointStore {
   /// The newest checkpoint that is committed and whole, which takes reading all of it, with a line to `notify` for each
   /// newer one that is not. Changes nothing. Throws an InputError if a later release wrote to the store.
   std::optional<Checkpoint> newest(const Notify& notify) const;
+
+  /// The step of the last checkpoint that has a manifest, whether or not it is still whole.
+  std::optional<int64_t> last_committed() const;
+  /// The files of all checkpoints, whole or not.
+  std::vector<std::filesystem::path> files() const;
 
   /// The checkpoint that another rank's newest() chose. Its tensors are verified as they are read.
   Checkpoint open(int64_t step) const;

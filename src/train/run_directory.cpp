@@ -45,13 +45,6 @@ Settings settings_of(const Checkpoint& checkpoint) {
   });
 }
 
-/// Whether the folder has anything but what a killed writer left.
-bool has_files(const fs::path& folder) {
-  std::error_code missing;
-  return std::ranges::any_of(fs::directory_iterator(folder, missing),
-                             [](const fs::directory_entry& entry) { return !destination_of_temporary(entry.path()); });
-}
-
 }  // namespace
 
 RunDirectory::RunDirectory(const std::string& out, const Context& context)
@@ -66,11 +59,10 @@ RunDirectory::RunDirectory(const std::string& out, const Context& context)
   refusal = context.ranks.gather_all(refusal)[0];
   if (!refusal.empty()) throw InputError("{}", refusal);
 
-  const std::string settings = context.ranks.gather_all(earlier_ ? earlier_->to_json() : "")[0];
   const std::string step = context.ranks.gather_all(checkpoint_ ? std::to_string(checkpoint_->step) : "")[0];
-  if (context.ranks.rank() == 0) return;
-  if (!settings.empty()) earlier_ = Settings::from_json(settings);
-  if (!step.empty()) checkpoint_ = CheckpointStore(path_).open(std::stoll(step));
+  if (step.empty()) return;
+  if (!checkpoint_) checkpoint_ = CheckpointStore(path_).open(std::stoll(step));
+  earlier_ = settings_of(*checkpoint_);
 }
 
 bool RunDirectory::holds(std::string_view name) const {
@@ -84,45 +76,48 @@ void RunDirectory::inspect() {
   probe_writable(path_ / "checkpoints");
   probe_writable(path_ / "traces");
 
-  std::optional<Settings> recorded;
   if (holds(kRunFileName)) {
     const std::string text = read_file(path_ / kRunFileName, kMaxRunFileBytes);
-    recorded = in_context(fmt::format("cannot use {}", (path_ / kRunFileName).string()),
-                          [&] { return Settings::from_json(text); });
+    in_context(fmt::format("cannot use {}", (path_ / kRunFileName).string()), [&] { Settings::from_json(text); });
   }
   checkpoint_ = CheckpointStore(path_).newest(context_.notify);
-  if (checkpoint_) {
-    earlier_ = settings_of(*checkpoint_);
-    return;
-  }
+  if (!checkpoint_) expect_no_results();
+}
 
-  const auto is_here = [this](std::string_view name) { return holds(name); };
-  if (recorded) {
-    if (std::ranges::any_of(kModelFileNames, is_here) || has_files(path_ / "checkpoints")) earlier_ = recorded;
-    return;
-  }
+/// With no checkpoint to go on from, training starts at the beginning, and would write over whatever is here.
+void RunDirectory::expect_no_results() const {
   for (const std::string_view name : {kModelFileName, kWeightsFileName, kDeployFileName, kMetricsFileName}) {
-    if (holds(name)) {
+    if (holds(name) && !holds(kRunFileName)) {
       throw InputError("{} is not from a run of Convoy's, and training would replace it; choose another --out",
                        (path_ / name).string());
     }
   }
+  const auto is_here = [this](std::string_view name) { return holds(name); };
+  if (CheckpointStore(path_).last_committed() || std::ranges::any_of(kModelFileNames, is_here)) {
+    throw InputError(
+        "the run in {} has no whole checkpoint to go on from, and starting again would replace its results. Choose "
+        "another --out{}",
+        path_.string(),
+        holds(kModelFileName)
+            ? fmt::format(", with --weights {} to start from its model", (path_ / kModelFileName).string())
+            : "");
+  }
 }
 
 void RunDirectory::expect_compatible(const Settings& settings) const {
-  if (!earlier_) return;
+  if (!earlier_ || !checkpoint_) return;
   const std::string folder = path_.string();
   if (const std::vector<std::string> changes = settings.changes_since(*earlier_); !changes.empty()) {
-    const fs::path weights = holds(kModelFileName) || !checkpoint_ ? path_ / kModelFileName : checkpoint_->file.path();
+    const fs::path weights = holds(kModelFileName) ? path_ / kModelFileName : checkpoint_->file.path();
     throw InputError(
         "{} holds another run: {}. To start a new run from its weights, give --weights {} and another --out", folder,
         fmt::join(changes, "; "), weights.string());
   }
-  const int64_t reached = checkpoint_ ? checkpoint_->step : 0;
-  const int64_t saved = !checkpoint_ && holds(kModelFileName) ? earlier_->iterations : reached;
-  if (settings.iterations < saved) {
+  // The model may be that of a later checkpoint, which has been damaged since.
+  const int64_t made = CheckpointStore(path_).last_committed().value_or(checkpoint_->step);
+  if (settings.iterations < made) {
     throw InputError("the run in {} has made {} iterations, more than the {} asked for; choose another --out", folder,
-                     saved, settings.iterations);
+                     made, settings.iterations);
   }
 }
 
@@ -130,7 +125,7 @@ void RunDirectory::begin(const Settings& settings) {
   if (context_.ranks.rank() == 0) {
     if (wants_fresh_) path_ = create_fresh_folder(path_, settings.net);
     create_folder(path_);
-    if (!earlier_ && holds(kRunFileName)) set_aside_failed_attempt();
+    if (!checkpoint_) set_aside_failed_attempt();
     write_file(path_ / kRunFileName, settings.to_json());
   }
   path_ = context_.ranks.gather_all(path_.string())[0];
@@ -138,13 +133,17 @@ void RunDirectory::begin(const Settings& settings) {
 
 /// A run that ended before its first checkpoint binds nobody to its settings, but its record may still be wanted.
 void RunDirectory::set_aside_failed_attempt() const {
+  std::vector<fs::path> files = CheckpointStore(path_).files();
+  for (const std::string_view name : {kMetricsFileName, kRunFileName}) {
+    if (holds(name)) files.push_back(path_ / name);
+  }
+  if (files.empty()) return;
+
   int number = 1;
   while (holds(fmt::format("attempt-{}", number))) ++number;
   const fs::path aside = path_ / fmt::format("attempt-{}", number);
   create_folder(aside);
-  for (const std::string_view name : {kMetricsFileName, kRunFileName}) {
-    if (holds(name)) fs::rename(path_ / name, aside / name);
-  }
+  for (const fs::path& file : files) fs::rename(file, aside / file.filename());
   context_.notify(fmt::format("an earlier run left no checkpoint here; its record is now in {}", aside.string()));
 }
 

@@ -18,11 +18,11 @@ class RunDirectory {
   static constexpr std::string_view kMetricsFileName = "metrics.jsonl";
 
   /// Looks at what is there; an empty `out` asks for a fresh folder under runs/. Collective. Throws an InputError if
-  /// the folder cannot be written, or has files that a run would replace and that no run wrote.
+  /// the folder cannot be written, or has results but no whole checkpoint to go on from.
   RunDirectory(const std::string& out, const Context& context);
 
   const std::filesystem::path& path() const { return path_; }
-  /// The settings of the run whose results are here, if there are any.
+  /// The settings of the run that is here, if it has a checkpoint.
   const std::optional<Settings>& earlier() const { return earlier_; }
   /// Where that run can go on from.
   const std::optional<Checkpoint>& checkpoint() const { return checkpoint_; }
@@ -39,6 +39,7 @@ class RunDirectory {
  private:
   bool holds(std::string_view name) const;
   void inspect();
+  void expect_no_results() const;
   void set_aside_failed_attempt() const;
 
   const Context& context_;

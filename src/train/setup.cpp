@@ -115,9 +115,7 @@ void note_departures(const Setup& setup, const Context& context) {
 
   const std::optional<Settings>& earlier = setup.directory.earlier();
   if (!earlier) return;
-  if (!setup.directory.checkpoint()) {
-    context.notify("the run has no whole checkpoint, so it starts again from the beginning");
-  } else if (earlier->hosts.size() != setup.settings.hosts.size() && setup.loading.shuffle == Shuffle::shard) {
+  if (earlier->hosts.size() != setup.settings.hosts.size() && setup.loading.shuffle == Shuffle::shard) {
     context.notify("with --shuffle shard, another number of ranks takes the samples in another order");
   }
   if (earlier->iterations != setup.solver.iterations && setup.solver.recipe.schedule.policy == Schedule::Policy::poly) {

@@ -55,17 +55,46 @@ def test_a_killed_run_goes_on_bit_for_bit(convoy, tmp_path):
     assert metrics(run) == metrics(tmp_path / "whole")
 
 
-@pytest.mark.parametrize(("damaged", "first_iteration"), [(1, 4), (2, 0)])
-def test_damaged_checkpoints_are_passed_over(convoy, tmp_path, damaged, first_iteration):
+def damage(file):
+    file.write_bytes(file.read_bytes()[:-4] + b"oops")
+
+
+def test_a_damaged_checkpoint_is_passed_over(convoy, tmp_path):
     write_job(tmp_path)
     convoy(*train("whole"))
     convoy(*train(max_iter=8, snapshot=4))
-    for file in checkpoints(tmp_path / "run")[-damaged:]:
-        file.write_bytes(file.read_bytes()[:-4] + b"oops")
+    damage(checkpoints(tmp_path / "run")[-1])
 
-    assert convoy(*train())["first_iteration"] == first_iteration
+    assert "has made 8 iterations" in convoy.fails(*train(max_iter=6))
+    assert convoy(*train())["first_iteration"] == 4
     assert_identical(tmp_path / "run", tmp_path / "whole")
     assert metrics(tmp_path / "run") == metrics(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("removed", [[], ["model.*", "deploy.*"], ["model.*", "deploy.*", "run.json", "metrics.*"]])
+def test_a_run_with_only_damaged_checkpoints_is_left_as_it_is(convoy, tmp_path, removed):
+    write_job(tmp_path)
+    run = tmp_path / "run"
+    convoy(*train(snapshot=4))
+    for file in checkpoints(run):
+        damage(file)
+    for file in [file for pattern in removed for file in run.glob(pattern)]:
+        file.unlink()
+    before = contents(run)
+    assert "no whole checkpoint" in convoy.fails(*train())
+    assert contents(run) == before
+
+
+def test_a_first_checkpoint_that_was_never_committed_is_set_aside(convoy, tmp_path):
+    write_job(tmp_path)
+    run = tmp_path / "run"
+    convoy(*train())
+    for file in [*run.glob("model.*"), *run.glob("deploy.*"), *run.glob("checkpoints/*.json")]:
+        file.unlink()
+    (tensors,) = checkpoints(run)
+    before = tensors.read_bytes()
+    assert convoy(*train(base_lr=0.01))["first_iteration"] == 0
+    assert (run / "attempt-1" / tensors.name).read_bytes() == before
 
 
 def test_other_ranks_keep_the_global_batch(convoy, tmp_path):
@@ -118,12 +147,14 @@ def test_other_settings_are_refused_by_name(convoy, tmp_path):
     assert contents(tmp_path / "run") == before
 
 
-def test_a_model_without_checkpoints_is_not_replaced_by_a_shorter_run(convoy, tmp_path):
+def test_a_model_without_checkpoints_is_not_replaced(convoy, tmp_path):
     write_job(tmp_path)
-    convoy(*train())
+    convoy(*train("first"))
+    convoy(*train(), "--weights", "first")
     shutil.rmtree(tmp_path / "run/checkpoints")
-    assert "has made 12 iterations" in convoy.fails(*train(max_iter=4))
-    assert "base_lr" in convoy.fails(*train(base_lr=1))
+    before = contents(tmp_path / "run")
+    assert "--weights run/model.safetensors" in convoy.fails(*train())
+    assert contents(tmp_path / "run") == before
 
 
 @pytest.mark.parametrize("name", ["run.json", "metrics.jsonl", "model.safetensors", "deploy.prototxt"])
