@@ -73,6 +73,7 @@ bool RunDirectory::holds(std::string_view name) const {
 void RunDirectory::inspect() {
   probe_writable(path_);
   if (wants_fresh_) return;
+  lock_.emplace(path_);
   probe_writable(path_ / "checkpoints");
   probe_writable(path_ / "traces");
 
@@ -125,6 +126,8 @@ void RunDirectory::begin(const Settings& settings) {
   if (context_.ranks.rank() == 0) {
     if (wants_fresh_) path_ = create_fresh_folder(path_, settings.net);
     create_folder(path_);
+    if (!lock_) lock_.emplace(path_);
+    lock_->claim();
     if (!checkpoint_) set_aside_failed_attempt();
     write_file(path_ / kRunFileName, settings.to_json());
   }

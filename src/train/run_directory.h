@@ -6,6 +6,7 @@
 
 #include "checkpoint/model_file.h"
 #include "checkpoint/store.h"
+#include "storage/folder_lock.h"
 #include "train/request.h"
 #include "train/settings.h"
 
@@ -18,7 +19,7 @@ class RunDirectory {
   static constexpr std::string_view kMetricsFileName = "metrics.jsonl";
 
   /// Looks at what is there; an empty `out` asks for a fresh folder under runs/. Collective. Throws an InputError if
-  /// the folder cannot be written, or has results but no whole checkpoint to go on from.
+  /// the folder cannot be written, is in use, or has results but no whole checkpoint to go on from.
   RunDirectory(const std::string& out, const Context& context);
 
   const std::filesystem::path& path() const { return path_; }
@@ -45,6 +46,7 @@ class RunDirectory {
   const Context& context_;
   bool wants_fresh_;
   std::filesystem::path path_;
+  std::optional<FolderLock> lock_;  ///< On rank 0.
   std::optional<Settings> earlier_;
   std::optional<Checkpoint> checkpoint_;
 };

@@ -196,3 +196,15 @@ def test_a_full_disk_leaves_the_last_checkpoint(convoy, tmp_path):
     assert "too large" in convoy.fails(*train(), under=["prlimit", f"--fsize={size // 2}"], status=1)
     assert convoy(*train())["first_iteration"] == 4
     assert_identical(tmp_path / "run", tmp_path / "whole")
+
+
+def test_a_second_job_is_kept_out_until_the_first_ends(convoy, tmp_path):
+    write_job(tmp_path)
+    run = tmp_path / "run"
+    with convoy.started(*train(max_iter=10**9, display=10**8, test_interval=0)) as first:
+        wait_until(lambda: (run / "metrics.jsonl").exists() or first.poll() is not None)
+        before = contents(run)
+        assert "another job is using run" in convoy.fails(*train())
+        assert "another job is using run" in convoy.fails(*train(base_lr=0.01), "--workers", 2)
+        assert contents(run) == before
+    assert convoy(*train())["iterations"] == 12
