@@ -17,7 +17,10 @@ constexpr float kRate = 1e-8F;
 
 ShapeMap input_shapes(const Request& request, const Net& net, int64_t batch, const Notify& notify) {
   if (auto shapes = stated_shapes(net, batch); shapes && request.data.empty()) return *std::move(shapes);
-  return in_context("the shapes of the net's inputs must come from its data",
+  if (request.data.empty() && !sources_exist(net)) {
+    if (auto shapes = assumed_shapes(net, batch, notify)) return *std::move(shapes);
+  }
+  return in_context("the shapes of the net's inputs must come from its data, or from --data",
                     [&] { return Dataset(net, request.data, notify).input_shapes(batch); });
 }
 
@@ -37,7 +40,7 @@ int64_t largest_peak(Collective& ranks) {
 }  // namespace
 
 BenchmarkResult benchmark(const Request& request, int64_t steps, const Context& context) {
-  const Problem problem = read_problem(request, context.notify);
+  const Problem problem = read_problem(request, context.notify, context.notify);
   const Recipe& recipe = problem.solver.recipe;
   const Net net = problem.training_net();
   const int64_t global_batch = requested_global_batch(request, net, context.ranks.size());

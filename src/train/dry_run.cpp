@@ -69,7 +69,8 @@ class Checker {
   DryRun check(const std::string& file) && {
     attempt([&] {
       classify(file);
-      const Problem problem = read_problem(request_, context_.notify);
+      const Problem problem =
+          read_problem(request_, context_.notify, [this](const std::string& absence) { add_problem(absence); });
       request_.solver.empty() ? check_net(problem) : check_solver(problem);
     });
     if (!request_.solver.empty() || !request_.out.empty()) attempt([&] { RunDirectory(request_.out, context_); });
@@ -155,6 +156,9 @@ class Checker {
         shapes = dataset.input_shapes(batch.value_or(own_batch(net)));
         for (const std::string& problem : scan(dataset).problems) add_problem(problem);
       });
+    }
+    if (!shapes && replacement.empty() && !sources_exist(net)) {
+      shapes = assumed_shapes(net, batch.value_or(own_batch(net)), context_.notify);
     }
     std::optional<Graph> graph;
     if (shapes) attempt([&] { describe(graph.emplace(net.build(*shapes))); });

@@ -33,7 +33,7 @@ std::vector<fs::path> weight_files(const std::string& list) {
   return files;
 }
 
-std::function<Net(Phase)> named_net(const std::string& name, const Notify& notify) {
+std::function<Net(Phase)> named_net(const std::string& name, const Notify& notify, const Notify& on_absence) {
   if (zoo::has(name)) return [name](Phase phase) { return zoo::net(name, phase); };
   const fs::path file = local_path(name);
   if (!exists(file.string())) {
@@ -49,7 +49,8 @@ std::function<Net(Phase)> named_net(const std::string& name, const Notify& notif
     case caffe::FileKind::net:
       break;
   }
-  return [file, notify](Phase phase) { return caffe::read_net(file, {.phase = phase}, notify); };
+  return
+      [file, notify, on_absence](Phase phase) { return caffe::read_net(file, {.phase = phase}, notify, on_absence); };
 }
 
 std::function<Net(Phase)> stored_net(const fs::path& path) {
@@ -73,22 +74,34 @@ caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions
   return caffe::read_solver(local_path(request.solver), options, notify);
 }
 
+/// Unless the mean says otherwise, what is cropped is taken for a colour image.
+std::optional<Shape> sample_implied_by(const Transform& transform) {
+  constexpr int64_t kColours = 3;
+  const Shape mean = transform.mean ? transform.mean->shape : Shape{};
+  const bool is_whole_sample = mean.elements(1) > 1;
+  if (transform.crop == 0) return is_whole_sample ? std::optional(mean) : std::nullopt;
+  std::vector<int64_t> dims(is_whole_sample ? mean.rank() : 3, transform.crop);
+  dims[0] = mean.elements() > 1 ? mean[0] : kColours;
+  return Shape(std::move(dims));
+}
+
 }  // namespace
 
 Net Problem::training_net() const { return solver.train_net ? *solver.train_net : read_net(Phase::train); }
 
 Net Problem::testing_net() const { return solver.test_nets.empty() ? read_net(Phase::test) : solver.test_nets.front(); }
 
-Problem read_problem(const Request& request, const Notify& notify) {
+Problem read_problem(const Request& request, const Notify& notify, const Notify& on_absence) {
   const std::string& name = request.net.empty() ? request.model : request.net;
-  const caffe::SolverOptions options = {.overrides = request.overrides, .read_nets = name.empty()};
+  const caffe::SolverOptions options = {
+      .overrides = request.overrides, .read_nets = name.empty(), .on_absence = on_absence};
   Problem problem = {.solver = read_any_solver(request, options, notify)};
 
   if (!request.model.empty() && !zoo::has(name) && is_model(local_path(name))) {
     problem.read_net = stored_net(local_path(name));
     problem.solver.weights = {local_path(name)};
   } else if (!name.empty()) {
-    problem.read_net = named_net(name, notify);
+    problem.read_net = named_net(name, notify, on_absence);
   } else if (problem.solver.train_net) {
     // A solver that never tests may still name a net that has a test phase, and asking for one test brings that out.
     problem.read_net = [request, options, notify](Phase /*test*/) {
@@ -121,6 +134,10 @@ bool names_sources(const Net& net) {
   return !net.feeds.empty() && std::ranges::none_of(net.feeds, [](const Feed& feed) { return feed.source.empty(); });
 }
 
+bool sources_exist(const Net& net) {
+  return std::ranges::all_of(net.feeds, [](const Feed& feed) { return exists(feed.source); });
+}
+
 std::optional<ShapeMap> stated_shapes(const Net& net, std::optional<int64_t> batch) {
   ShapeMap shapes;
   for (const Feed& feed : net.feeds) {
@@ -130,6 +147,22 @@ std::optional<ShapeMap> stated_shapes(const Net& net, std::optional<int64_t> bat
     }
   }
   return shapes;
+}
+
+std::optional<ShapeMap> assumed_shapes(const Net& net, int64_t batch, const Notify& notify) {
+  Net assumed = net;
+  std::vector<std::string> assumptions;
+  for (Feed& feed : assumed.feeds) {
+    for (Feed::Column& column : feed.columns) {
+      if (column.shape) continue;
+      // A data layer's second top is its label.
+      column.shape = &column == &feed.columns.front() ? sample_implied_by(feed.transform) : Shape{};
+      if (!column.shape) return std::nullopt;
+      assumptions.push_back(fmt::format("\"{}\" is {}", column.input, Shape{batch} + *column.shape));
+    }
+  }
+  notify(fmt::format("for want of data, it is assumed that {}", fmt::join(assumptions, " and ")));
+  return stated_shapes(assumed, batch);
 }
 
 int64_t requested_global_batch(const Request& request, const Net& net, int ranks) {

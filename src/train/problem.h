@@ -21,8 +21,9 @@ struct Problem {
   Net testing_net() const;
 };
 
-/// Throws an InputError if the request names no net, or a file of the wrong kind.
-Problem read_problem(const Request& request, const Notify& notify);
+/// Throws an InputError if the request names no net, or a file of the wrong kind. Whoever will not run the net on
+/// real data gives `on_absence`, which is told of missing mean files in place of an error.
+Problem read_problem(const Request& request, const Notify& notify, const Notify& on_absence = {});
 
 /// Whether the path is a run directory or a safetensors file.
 bool is_model(const std::filesystem::path& path);
@@ -31,8 +32,12 @@ bool is_model(const std::filesystem::path& path);
 int64_t own_batch(const Net& net);
 /// Whether the net says where all its samples are.
 bool names_sources(const Net& net);
+/// Whether they are there, too.
+bool sources_exist(const Net& net);
 /// The shapes of the net's inputs if it states them all, as a deploy net does. Without `batch`, each has its own.
 std::optional<ShapeMap> stated_shapes(const Net& net, std::optional<int64_t> batch = std::nullopt);
+/// What a crop or a mean says of the shapes, where there are no data to ask. Tells `notify` what it assumes.
+std::optional<ShapeMap> assumed_shapes(const Net& net, int64_t batch, const Notify& notify);
 
 /// The samples of one run of a plan on all ranks together.
 int64_t requested_global_batch(const Request& request, const Net& net, int ranks);

@@ -8,13 +8,6 @@
 namespace convoy {
 namespace {
 
-bool sources_exist(const Net& net) {
-  return std::ranges::all_of(net.feeds, [](const Feed& feed) {
-    std::error_code missing;
-    return std::filesystem::exists(feed.source, missing);
-  });
-}
-
 bool same_sources(const Net& a, const Net& b) {
   return std::ranges::equal(a.feeds, b.feeds, {}, &Feed::source, &Feed::source);
 }

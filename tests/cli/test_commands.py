@@ -7,7 +7,7 @@ import shlex
 import h5py
 import pytest
 
-from small_job import contents, expected_scores, train, write_job
+from small_job import contents, edit, expected_scores, train, write_job
 
 DEPLOY = """
 input: "image" input_shape { dim: 10 dim: 3 dim: 8 dim: 8 }
@@ -139,6 +139,30 @@ def test_check_takes_deploy_nets_and_built_in_ones(convoy, tmp_path):
     assert convoy("check", "lenet")["parameters"] == 431_080
     assert "of memory" in convoy("check", "vgg16", "--batch", 100_000, status=2)["problems"][0]
     assert "absent" in convoy("check", "absent", status=2)["problems"][0]
+
+
+@pytest.mark.parametrize("file", ["solver.prototxt", "net.prototxt"])
+def test_check_gives_shapes_without_the_mean_file_or_the_data(convoy, tmp_path, file):
+    write_job(tmp_path, transform='transform_param { crop_size: 5 mean_file: "absent.binaryproto" }')
+    result = convoy("check", file, status=2)
+    assert ["absent.binaryproto" in problem for problem in result["problems"]] == [True, True]
+    assert (result["blobs"]["data"], result["parameters"]) == ([6, 1, 5, 5], 30 + 112)
+
+    (tmp_path / "train.h5").unlink()
+    result = convoy("check", file, status=2)
+    assert ["train.h5" in problem for problem in result["problems"]] == [False, False, True]
+    assert (result["blobs"]["data"], result["parameters"]) == ([6, 3, 5, 5], 84 + 112)
+
+
+def test_only_bench_runs_without_the_mean_file_or_the_data(convoy, tmp_path):
+    write_job(tmp_path, transform='transform_param { crop_size: 5 mean_file: "absent.binaryproto" }')
+    assert "absent.binaryproto" in convoy.fails(*train())
+    (tmp_path / "train.h5").unlink()
+    bench = ("bench", "--net", "net.prototxt", "--steps", 1)
+    assert convoy(*bench)["parameters"] == 84 + 112
+    assert 'assumed that "data" is [6, 3, 5, 5]' in convoy.run(*bench).stderr
+    edit(tmp_path / "net.prototxt", "crop_size: 5", "")
+    assert "--data" in convoy.fails(*bench)
 
 
 def test_bench_reports_the_whole_job(convoy):

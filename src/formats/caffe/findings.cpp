@@ -20,7 +20,10 @@ void Findings::fail(const Location& where, const std::string& what) {
   throw_problems();
 }
 
-void Findings::report(const Notify& notify) const {
+void Findings::report(const Notify& notify, const Notify& on_absence) {
+  for (const auto& [where, what] : absences_) {
+    on_absence ? on_absence(fmt::format("{}: {}", where, what)) : problem(where, what);
+  }
   if (!problems_.empty()) throw_problems();
   if (!notify) return;
   for (const auto& [what, places] : notices_) {

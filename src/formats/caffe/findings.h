@@ -29,15 +29,19 @@ class Findings {
   void problem(const Location& where, const std::string& what);
   /// For a problem that reading cannot go past: throws it with those found so far.
   [[noreturn]] void fail(const Location& where, const std::string& what);
+  /// For a file that is not there, but that only running on real data needs.
+  void absence(const Location& where, const std::string& what) { absences_.emplace(where, what); }
   void notice(const Location& where, const std::string& what) { notices_[what].insert(where); }
 
   /// Throws an InputError with a line for each problem if there are any, and else tells of the notices.
-  void report(const Notify& notify) const;
+  /// Absences are problems, unless there is an `on_absence` to tell.
+  void report(const Notify& notify, const Notify& on_absence);
 
  private:
   [[noreturn]] void throw_problems() const;
 
   std::set<std::pair<Location, std::string>> problems_;
+  std::set<std::pair<Location, std::string>> absences_;
   std::map<std::string, std::set<Location>> notices_;
 };
 

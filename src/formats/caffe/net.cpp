@@ -235,7 +235,7 @@ Net make_net(const Definition& definition, const proto::NetState& state, const D
   return net;
 }
 
-Net read_net(const std::filesystem::path& file, const NetState& state, const Notify& notify) {
+Net read_net(const std::filesystem::path& file, const NetState& state, const Notify& notify, const Notify& on_absence) {
   Findings findings;
   const Definition definition = read_definition(file, findings);
   proto::NetState training = definition.state;
@@ -246,7 +246,7 @@ Net read_net(const std::filesystem::path& file, const NetState& state, const Not
   if (state.phase == Phase::test) wanted.set_phase(proto::TEST);
 
   Net net = make_net(definition, wanted, definition, training, findings);
-  findings.report(notify);
+  findings.report(notify, on_absence);
   return net;
 }
 

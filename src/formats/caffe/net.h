@@ -22,7 +22,9 @@ struct NetState {
 /// LAYER.running_var and LAYER.running_count, after the first layer to use them in training.
 ///
 /// A feed's source is the path at which it was found or, if it was not, the path as written.
-/// Throws an InputError that lists everything unsupported, one problem a line.
-Net read_net(const std::filesystem::path& file, const NetState& state, const Notify& notify);
+/// Throws an InputError that lists everything unsupported, one problem a line. A mean file that is not there is such a
+/// problem, unless there is an `on_absence` to tell; the feed then has no mean.
+Net read_net(const std::filesystem::path& file, const NetState& state, const Notify& notify,
+             const Notify& on_absence = {});
 
 }  // namespace convoy::caffe

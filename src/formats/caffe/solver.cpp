@@ -56,7 +56,7 @@ class SolverReader {
     }
     Solver solver = settings();
     if (options.read_nets && (!file_.empty() || train_net_count() > 0)) read_nets(solver);
-    findings_.report(notify);
+    findings_.report(notify, options.on_absence);
     return solver;
   }
 

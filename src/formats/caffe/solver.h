@@ -41,6 +41,7 @@ struct SolverOptions {
   /// replaces the file's.
   std::vector<std::string> overrides;
   bool read_nets = true;  ///< False where the caller has a net of its own.
+  Notify on_absence;      ///< See read_net().
 };
 
 /// Throws an InputError that names the line, or the override, of each problem.

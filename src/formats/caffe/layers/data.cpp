@@ -13,13 +13,17 @@ Transform to_transform(const Layer& layer) {
   Transform transform{.scale = spec.scale(), .crop = spec.crop_size(), .mirror = spec.mirror()};
   if (spec.has_mean_file() && !spec.mean_value().empty()) throw InputError("give mean_file or mean_value, not both");
   if (spec.has_mean_file()) {
-    const auto file = locate(spec.mean_file(), layer.location.source);
-    if (!file) throw InputError("its mean_file \"{}\" is not there", spec.mean_file());
-    transform.mean = read_mean(*file);
+    if (const auto file = locate(spec.mean_file(), layer.location.source)) transform.mean = read_mean(*file);
   } else if (!spec.mean_value().empty()) {
     transform.mean = Tensor{{spec.mean_value_size()}, {spec.mean_value().begin(), spec.mean_value().end()}};
   }
   return transform;
+}
+
+void check_mean(const Layer& layer, Findings& findings) {
+  const proto::TransformationParameter& spec = layer.spec.transform_param();
+  if (!spec.has_mean_file() || locate(spec.mean_file(), layer.location.source)) return;
+  findings.absence(layer.location, layer.says(fmt::format("its mean_file \"{}\" is not there", spec.mean_file())));
 }
 
 Feed make_feed(const Layer& layer, const std::string& source, int64_t batch) {
@@ -109,11 +113,11 @@ constexpr Count kNone{0, 0};
 constexpr Count kAny{1, Count::kMany};
 
 constexpr auto kTypes = std::to_array<LayerType>({
-    {"Data", "data_param transform_param", nullptr, kNone, {1, 2}, nullptr, nullptr, feed_database},
+    {"Data", "data_param transform_param", nullptr, kNone, {1, 2}, nullptr, check_mean, feed_database},
     {"DummyData", "dummy_data_param", nullptr, kNone, kAny, nullptr, check_dummy, feed_dummy},
-    {"HDF5Data", "hdf5_data_param transform_param", nullptr, kNone, kAny, nullptr, nullptr, feed_hdf5},
+    {"HDF5Data", "hdf5_data_param transform_param", nullptr, kNone, kAny, nullptr, check_mean, feed_hdf5},
     {"Input", "input_param", nullptr, kNone, kAny, nullptr, nullptr, feed_input},
-    {"MemoryData", "memory_data_param transform_param", nullptr, kNone, {1, 2}, nullptr, nullptr, feed_memory},
+    {"MemoryData", "memory_data_param transform_param", nullptr, kNone, {1, 2}, nullptr, check_mean, feed_memory},
 });
 
 }  // namespace
