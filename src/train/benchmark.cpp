@@ -56,6 +56,7 @@ BenchmarkResult benchmark(const Request& request, int64_t steps, const Context& 
                                             : load_weights(problem.solver.weights, graph, context.notify),
              seed);
   const SyntheticBatch samples(graph, Random(seed).fork(context.ranks.rank()));
+  if (problem.solver.weights.empty()) calibrate_frozen_statistics(engine, graph, samples.batch());
   const Stepper::NextBatch next_batch = [&]() -> const Batch& { return samples.batch(); };
 
   BenchmarkResult result = {.net = net.name, .parameters = graph.parameter_count(), .global_batch = global_batch};

@@ -7,6 +7,17 @@
 namespace convoy {
 namespace {
 
+/// Puts `op` in place of a BatchNorm node. Layers may share statistics, and which of them assign those may change, so
+/// it reads whatever content is the latest.
+void replace_batch_norm(Rewriter& rewriter, const Graph& from, const Node& node, const BatchNorm& op) {
+  ValueIds inputs;
+  for (const ValueId input : node.inputs) {
+    const Variable* variable = input ? from.variable(input) : nullptr;
+    inputs.push_back(variable != nullptr ? rewriter.graph().add_variable(*variable) : rewriter[input]);
+  }
+  rewriter.replace(node.outputs[BatchNorm::kY], add_batch_norm(rewriter.graph(), op, inputs, node.origin));
+}
+
 Graph for_inference(const Graph& training) {
   Rewriter rewriter(training);
   for (const Node& node : training.nodes()) {
@@ -15,13 +26,7 @@ Graph for_inference(const Graph& training) {
     } else if (const auto* norm = node.op.as<BatchNorm>()) {
       BatchNorm frozen = *norm;
       frozen.training = false;
-      // Statistics are now never assigned, so a layer that shares them reads their first content too.
-      ValueIds inputs;
-      for (const ValueId input : node.inputs) {
-        const Variable* variable = input ? training.variable(input) : nullptr;
-        inputs.push_back(variable != nullptr ? rewriter.graph().add_variable(*variable) : rewriter[input]);
-      }
-      rewriter.replace(node.outputs[BatchNorm::kY], rewriter.graph().add(frozen, inputs, node.origin));
+      replace_batch_norm(rewriter, training, node, frozen);
     } else {
       rewriter.copy(node);
     }
@@ -39,6 +44,18 @@ Net for_inference(const Net& training) {
   }
   net.build = [build = training.build](const ShapeMap& inputs) { return for_inference(build(inputs)); };
   return net;
+}
+
+Graph for_calibration(const Graph& net) {
+  Rewriter rewriter(net);
+  for (const Node& node : net.nodes()) {
+    if (const auto* norm = node.op.as<BatchNorm>()) {
+      replace_batch_norm(rewriter, net, node, {.training = true, .epsilon = norm->epsilon, .keep = 0});
+    } else {
+      rewriter.copy(node);
+    }
+  }
+  return std::move(rewriter).finish();
 }
 
 }  // namespace convoy

@@ -8,4 +8,7 @@ namespace convoy {
 /// of the batch's. It names no sources.
 Net for_inference(const Net& training);
 
+/// A forward pass that sets every running statistic, frozen or not, to that of its batch.
+Graph for_calibration(const Graph& net);
+
 }  // namespace convoy

@@ -8,6 +8,7 @@
 #include "graph/ops/distance.h"
 #include "graph/ops/softmax.h"
 #include "graph/rewrite.h"
+#include "train/inference.h"
 
 namespace convoy {
 namespace {
@@ -45,16 +46,15 @@ TensorMap stand_in_weights(const Graph& net, const Random& random) {
       weights[variable.name] = Filler{.kind = Filler::Kind::xavier}.fill(variable.shape, random.fork(variable.name));
     }
   }
-  for (const Node& node : net.nodes()) {
-    const auto* norm = node.op.as<BatchNorm>();
-    if (norm == nullptr || norm->training) continue;
-    for (const size_t input : {BatchNorm::kVariance, BatchNorm::kCount}) {
-      const Variable* variable =
-          input < node.inputs.size() && node.inputs[input] ? net.variable(node.inputs[input]) : nullptr;
-      if (variable != nullptr) weights[variable->name] = Tensor::filled(variable->shape, 1);
-    }
-  }
   return weights;
+}
+
+void calibrate_frozen_statistics(Engine& engine, const Graph& net, const Batch& batch) {
+  const auto is_frozen = [](const Node& node) {
+    const auto* norm = node.op.as<BatchNorm>();
+    return norm != nullptr && !norm->training;
+  };
+  if (std::ranges::any_of(net.nodes(), is_frozen)) engine.compile(for_calibration(net))->run({.inputs = batch.inputs});
 }
 
 SyntheticBatch::SyntheticBatch(const Graph& net, const Random& random) {

@@ -5,6 +5,7 @@
 #include "core/random.h"
 #include "data/loader.h"
 #include "graph/graph.h"
+#include "train/engine.h"
 
 // What lets any net be timed without data or weights. Arithmetic on infinities, NaNs, denormals or zeros alone may run
 // at another speed than real training does, so the numbers must stay ordinary.
@@ -15,8 +16,12 @@ namespace convoy {
 /// softmax, or the mean squared error.
 Graph with_a_loss(const Graph& net);
 
-/// Sound values for what a deploy net leaves at zero: weights without a filler, and frozen statistics.
+/// Sound values for the weights that a deploy net leaves at zero, for want of a filler.
 TensorMap stand_in_weights(const Graph& net, const Random& random);
+
+/// If the net has frozen statistics, gives it those of this batch. With any fixed ones, its values may grow with each
+/// layer until the loss saturates.
+void calibrate_frozen_statistics(Engine& engine, const Graph& net, const Batch& batch);
 
 /// Random inputs: valid classes for labels, and values in [-1, 1) for the rest.
 class SyntheticBatch {

@@ -181,6 +181,12 @@ def test_bench_gives_a_deploy_net_a_loss_and_weights(convoy, tmp_path, head):
     assert loss != pytest.approx(math.log(5)), "as with weights that are all zero"
 
 
+def test_bench_gives_frozen_statistics_that_keep_the_loss_ordinary(convoy, tmp_path):
+    loud = DEPLOY.replace("kernel_size: 3", 'kernel_size: 3 weight_filler { type: "gaussian" std: 1000 }')
+    (tmp_path / "deploy.prototxt").write_text(loud)
+    assert 0 < convoy("bench", "--net", "deploy.prototxt", "--steps", 2)["loss"] < 5
+
+
 def test_the_thread_budget_follows_the_affinity(convoy):
     one_cpu = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
     bench = ("bench", "--net", "lenet", "--batch", 1, "--steps", 1)
