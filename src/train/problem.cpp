@@ -3,8 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <memory>
-#include <sstream>
+#include <ranges>
 
 #include "checkpoint/model_file.h"
 #include "formats/caffe/file_kind.h"
@@ -28,8 +27,9 @@ bool exists(const std::string& path) {
 std::vector<fs::path> weight_files(const std::string& list) {
   if (exists(list)) return {list};
   std::vector<fs::path> files;
-  std::istringstream names(list);
-  for (std::string name; std::getline(names, name, ',');) files.push_back(local_path(name));
+  for (const auto name : std::views::split(list, ',')) {
+    files.push_back(in_context("--weights", [&] { return local_path({name.begin(), name.end()}); }));
+  }
   return files;
 }
 
@@ -62,10 +62,18 @@ std::function<Net(Phase)> stored_net(const fs::path& path) {
   };
 }
 
+/// A run directory may well be called after the built-in net that was trained in it.
+bool names_model(const Request& request) {
+  if (request.model.empty()) return false;
+  const fs::path path = local_path(request.model);
+  return zoo::has(request.model) ? exists((path / kModelFileName).string()) : is_model(path);
+}
+
 caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions& options, const Notify& notify) {
   if (request.solver.empty()) {
     const std::string& name = request.net.empty() ? request.model : request.net;
-    const Recipe recipe = zoo::has(name) ? zoo::recipe(name) : Recipe{.optimizer = {.momentum = 0.9F}};
+    const Recipe recipe =
+        zoo::has(name) && !names_model(request) ? zoo::recipe(name) : Recipe{.optimizer = {.momentum = 0.9F}};
     return caffe::make_solver(recipe, options, notify);
   }
   if (zoo::has(request.solver) && !exists(request.solver)) {
@@ -97,7 +105,7 @@ Problem read_problem(const Request& request, const Notify& notify, const Notify&
       .overrides = request.overrides, .read_nets = name.empty(), .on_absence = on_absence};
   Problem problem = {.solver = read_any_solver(request, options, notify)};
 
-  if (!request.model.empty() && !zoo::has(name) && is_model(local_path(name))) {
+  if (names_model(request)) {
     problem.read_net = stored_net(local_path(name));
     problem.solver.weights = {local_path(name)};
   } else if (!name.empty()) {

@@ -24,7 +24,7 @@ int64_t resolve_global_batch(const Request& request, const Net& net, const std::
   const int64_t requested = requested_global_batch(request, net, context.ranks.size());
   if (!earlier || request.global_batch || earlier->batch != stated_batch(request, net)) return requested;
   if (earlier->global_batch != requested) {
-    context.notify(fmt::format("the run keeps its global batch of {}, rather than {} × {} ranks", earlier->global_batch,
+    context.notify(fmt::format("the run keeps its global batch of {}, rather than {} × {}", earlier->global_batch,
                                earlier->batch, context.ranks.size()));
   }
   return earlier->global_batch;
@@ -112,6 +112,7 @@ void note_departures(const Setup& setup, const Context& context) {
   if (setup.solver.asks_for_gpu)
     context.notify("solver_mode is GPU, but this build has no GPU back end: using the CPU");
   if (!setup.solver.snapshot_prefix.empty()) context.notify("snapshot_prefix is ignored: checkpoints go to --out");
+  if (!setup.solver.snapshot_at_end) context.notify("snapshot_after_train is ignored: a run always saves its end");
 
   const std::optional<Settings>& earlier = setup.directory.earlier();
   if (!earlier) return;

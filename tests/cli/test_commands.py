@@ -57,6 +57,7 @@ def test_help_has_an_example_whose_flags_exist(convoy, command):
         ("train solver.prototxt --data absent.h5", "absent.h5"),
         ("train solver.prototxt --val net.prototxt", "net.prototxt"),
         ("train solver.prototxt --weights absent.caffemodel", "absent.caffemodel"),
+        ("train solver.prototxt --weights ,", "--weights: a path is empty"),
         ("train solver.prototxt --weights train.h5", "train.h5"),
         ("train solver.prototxt --out train.h5", "train.h5"),
         ("train solver.prototxt --out train.h5/run", "train.h5"),
@@ -102,6 +103,20 @@ def test_caffes_spellings(convoy, tmp_path):
     assert result["samples"] == 14
     assert result["test"] == pytest.approx(expected_scores(tmp_path / "run", tmp_path / "test.h5", rows=14), rel=1e-4)
     assert convoy("time", "-model", "net.prototxt", "-iterations", 2)["parameters"] == 226
+
+
+def test_a_run_directory_may_have_the_name_of_a_built_in_net(convoy, tmp_path):
+    write_job(tmp_path)
+    trained = convoy(*train("lenet"))
+    assert convoy("test", "--model", "lenet")["test"] == pytest.approx(trained["test"], rel=1e-5)
+    assert convoy("check", "--net", "lenet")["parameters"] == 431_080
+
+
+def test_solver_fields_that_are_ignored_get_a_note(convoy, tmp_path):
+    write_job(tmp_path)
+    notes = convoy.run(*train(snapshot_after_train="false", snapshot_prefix="a")).stderr
+    assert "snapshot_after_train is ignored" in notes
+    assert "snapshot_prefix is ignored" in notes
 
 
 def test_check_describes_a_sound_job_and_writes_nothing(convoy, tmp_path):
