@@ -1,4 +1,3 @@
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 convoy_folder(train
   USES core record graph backend storage checkpoint formats data launch
-  LIBRARIES nlohmann_json::nlohmann_json PkgConfig::xxhash)
+  LIBRARIES nlohmann_json::nlohmann_json)

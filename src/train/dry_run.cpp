@@ -11,6 +11,7 @@
 #include "graph/zoo/zoo.h"
 #include "storage/uri.h"
 #include "train/setup.h"
+#include "train/synthetic.h"
 #include "train/validation.h"
 #include "train/weights.h"
 
@@ -36,10 +37,6 @@ class Rehearsal final : public Collective {
 
   int size_;
 };
-
-bool has_loss(const Graph& graph) {
-  return std::ranges::any_of(graph.outputs(), [](const Output& output) { return output.loss_weight != 0; });
-}
 
 /// Calls `body`, and returns the lines of the InputError that it throws, if it does.
 std::vector<std::string> faults_of(const std::function<void()>& body) {

@@ -1,29 +1,26 @@
 #include "train/settings.h"
 
 #include <fmt/ranges.h>
-#include <xxhash.h>
 
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/names.h"
 #include "graph/rewrite.h"
 #include "graph/serialize.h"
+#include "storage/checksum.h"
 
 namespace convoy {
 namespace {
 
 constexpr std::string_view kFormat = "convoy run";
 
-std::string hash(std::span<const std::byte> bytes) {
-  return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+std::string hash(std::string_view bytes) {
+  Checksum sum;
+  sum.add(bytes);
+  return sum.hex();
 }
-std::string hash(const std::string& text) { return hash(std::as_bytes(std::span(text))); }
-std::string hash(const Tensor& tensor) { return hash(std::as_bytes(std::span(tensor.values))); }
-
-template <typename Enum>
-std::string name_of(Enum value) {
-  return std::string(names_of(value)[static_cast<size_t>(value)]);
-}
+std::string hash(const Tensor& tensor) { return hash(bytes_of(tensor.values)); }
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/names.h"
 #include "train/inference.h"
 #include "train/validation.h"
 #include "train/weights.h"
@@ -101,7 +102,7 @@ Settings resolve_settings(const Setup& setup, const Context& context) {
   identity["data"] = setup.dataset.fingerprint();
   identity["global batch"] = std::to_string(setup.global_batch);
   identity["seed"] = std::to_string(setup.loading.seed);
-  identity["shuffle"] = names_of(Shuffle{})[static_cast<size_t>(setup.loading.shuffle)];
+  identity["shuffle"] = name_of(setup.loading.shuffle);
   if (!setup.weights.empty()) identity["weights"] = fingerprint(setup.weights);
   if (!setup.evaluators.empty()) identity["validation data"] = setup.evaluators.front()->dataset().fingerprint();
   return settings;

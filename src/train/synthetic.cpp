@@ -27,8 +27,12 @@ ValueId add_loss(Graph& graph, const Graph& net, const Output& output) {
 
 }  // namespace
 
+bool has_loss(const Graph& net) {
+  return std::ranges::any_of(net.outputs(), [](const Output& output) { return output.loss_weight != 0; });
+}
+
 Graph with_a_loss(const Graph& net) {
-  if (std::ranges::any_of(net.outputs(), [](const Output& output) { return output.loss_weight != 0; })) return net;
+  if (has_loss(net)) return net;
   Graph graph = net;
   std::vector<Output> losses;
   for (const Output& output : net.outputs()) {

@@ -12,6 +12,8 @@
 
 namespace convoy {
 
+bool has_loss(const Graph& net);
+
 /// The net itself if it has a loss. Else each output gets one, against a new input: a softmax loss in place of a
 /// softmax, or the mean squared error.
 Graph with_a_loss(const Graph& net);

@@ -6,6 +6,7 @@
 #include <array>
 #include <ranges>
 
+#include "core/names.h"
 #include "formats/caffe/definition.h"
 #include "formats/caffe/files.h"
 #include "formats/caffe/text.h"
@@ -16,11 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 using Rule = Optimizer::Rule;
 using Policy = Schedule::Policy;
-
-template <typename Enum>
-std::string name_of(Enum value) {
-  return std::string(names_of(value).at(static_cast<size_t>(value)));
-}
 
 proto::SolverParameter to_spec(const Recipe& recipe) {
   proto::SolverParameter spec;
