@@ -96,4 +96,16 @@ void restore_state(Engine& engine, const Checkpoint& checkpoint) {
   }
 }
 
+TensorMap weights_in(TensorMap state, const Graph& net) {
+  std::erase_if(state, [](const auto& item) { return item.first.find(":history") != std::string::npos; });
+  for (const Variable& variable : net.variables()) {
+    const auto found = state.find(variable.name);
+    if (found == state.end() || variable.role != Role::statistic) continue;
+    Tensor& stored = found->second;
+    if (stored.shape.rank() > 0 && stored.shape.slice(1) == variable.shape)
+      stored = mean_of(stored, {0, stored.shape[0]});
+  }
+  return state;
+}
+
 }  // namespace convoy

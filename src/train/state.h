@@ -29,4 +29,8 @@ void save_state(Engine& engine, const CheckpointStore& store, int64_t iteration,
 /// On another number of ranks than it was saved from, every rank takes the mean of the statistics.
 void restore_state(Engine& engine, const Checkpoint& checkpoint);
 
+/// What a checkpoint's tensors hold for a model of this net: no histories, and the mean of the ranks' statistics.
+/// Tensors that are a model's already stay as they are.
+TensorMap weights_in(TensorMap state, const Graph& net);
+
 }  // namespace convoy

@@ -9,6 +9,7 @@
 #include "checkpoint/model_file.h"
 #include "formats/caffe/weights.h"
 #include "train/problem.h"
+#include "train/state.h"
 
 namespace convoy {
 namespace {
@@ -38,7 +39,7 @@ caffe::Weights match_by_name(TensorMap stored, const Graph& graph) {
 
 caffe::Weights read_any_weights(const std::filesystem::path& file, const Graph& graph) {
   if (!is_model(file)) return caffe::read_weights(file, graph);
-  TensorMap stored = read_weights(file);
+  TensorMap stored = weights_in(read_weights(file), graph);
   return in_context(file.string(), [&] { return match_by_name(std::move(stored), graph); });
 }
 

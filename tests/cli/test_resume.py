@@ -111,6 +111,14 @@ def test_statistics_resume_on_other_ranks(convoy, tmp_path):
     assert convoy(*train(), "--workers", 3)["test"] == pytest.approx(on_two["test"], rel=1e-5)
 
 
+def test_a_checkpoint_serves_as_weights(convoy, tmp_path):
+    write_job(tmp_path, middle=BATCH_NORM)
+    trained = convoy(*train(), "--workers", 2)
+    scoring = ("test", "--net", "net.prototxt", "--weights", checkpoints(tmp_path / "run")[-1])
+    assert convoy(*scoring)["test"] == pytest.approx(trained["test"], rel=1e-5)
+    assert "skipped" not in convoy.run(*scoring).stderr
+
+
 def test_paths_threads_and_comments_may_change(convoy, tmp_path):
     write_job(tmp_path / "old")
     convoy("train", "old/solver.prototxt", "--out", "old/run", "--set", "max_iter=4", "--threads", 1)
