@@ -90,7 +90,7 @@ void Console::show_progress(int64_t done, int64_t total, double loss) {
 std::string format_scores(const Scores& scores) {
   std::string text;
   for (const Score& score : scores)
-    text += fmt::format("{}{} {:.4g}", text.empty() ? "" : ", ", score.name, score.value);
+    text += fmt::format("{}{} {:#.4g}", text.empty() ? "" : ", ", score.name, score.value);
   return text;
 }
 

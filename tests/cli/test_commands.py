@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shlex
 
 import h5py
@@ -85,6 +86,13 @@ def test_without_json_an_error_goes_only_to_standard_error(convoy):
     done = convoy.run("train", "absent.prototxt")
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.startswith("error: absent.prototxt")
+
+
+def test_the_summary_is_in_plain_figures(convoy, tmp_path):
+    write_job(tmp_path)
+    summary = convoy.run(*train(test_iter=1)).stdout
+    assert re.search(r"^test +accuracy \d\.\d{3,4}, loss [\d.]+$", summary, re.MULTILINE)
+    assert re.search(r"^speed +[\d.]+ samples/s$", summary, re.MULTILINE)
 
 
 def test_names_need_not_be_utf8(convoy, tmp_path):
