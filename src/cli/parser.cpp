@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "launch/supervisor.h"
+#include "train/snapshot.h"
 
 namespace convoy::cli {
 namespace {
@@ -112,12 +113,12 @@ class Flags {
   }
 
   void add_snapshot() {
-    option("--snapshot", "FILE", "", [](const std::string& value) {
-      throw InputError(
-          "-snapshot {}: Caffe's .solverstate files cannot be read. To resume a run of Convoy's, repeat its command "
-          "with the same --out; to start from Caffe's weights, give the .caffemodel file as --weights",
-          value);
-    })->group("");
+    option("--snapshot", "PATH", "",
+           [&request = request_](const std::string& value) {
+             request.out = in_context("-snapshot " + value, [&] { return run_of_snapshot(value); });
+           })
+        ->group("")
+        ->excludes("--out");
   }
 
   CLI::App& app_;

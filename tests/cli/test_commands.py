@@ -53,7 +53,7 @@ def test_help_has_an_example_whose_flags_exist(convoy, command):
         ("train solver.prototxt --set max_iter=0", "no length"),
         ("train solver.prototxt --device gpu", "no GPU"),
         ("train -solver solver.prototxt -gpu 0,1", "no GPU"),
-        ("train -solver solver.prototxt -snapshot a.solverstate", "same --out"),
+        ("train -solver solver.prototxt -snapshot a.solverstate", ".solverstate files cannot be read"),
         ("train solver.prototxt --data ''", "--data is empty"),
         ("train solver.prototxt --data absent.h5", "absent.h5"),
         ("train solver.prototxt --val net.prototxt", "net.prototxt"),

@@ -119,6 +119,19 @@ def test_a_checkpoint_serves_as_weights(convoy, tmp_path):
     assert "skipped" not in convoy.run(*scoring).stderr
 
 
+def test_caffes_snapshot_flag_resumes_from_the_last_checkpoint(convoy, tmp_path):
+    write_job(tmp_path)
+    convoy(*train("whole"))
+    convoy(*train(max_iter=8, snapshot=4))
+    older, last = checkpoints(tmp_path / "run")
+    resume = ("train", "-solver", "solver.prototxt", "--threads", 1, "-snapshot")
+    assert "nor the last checkpoint" in convoy.fails(*resume, older)
+    assert "--out" in convoy.fails(*resume, last, "--out", "other")
+    assert convoy(*resume, last)["first_iteration"] == 8
+    assert convoy(*resume, "run")["first_iteration"] == 12
+    assert_identical(tmp_path / "run", tmp_path / "whole")
+
+
 def test_paths_threads_and_comments_may_change(convoy, tmp_path):
     write_job(tmp_path / "old")
     convoy("train", "old/solver.prototxt", "--out", "old/run", "--set", "max_iter=4", "--threads", 1)
