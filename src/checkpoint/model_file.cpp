@@ -19,17 +19,48 @@ constexpr std::string_view kMeanPrefix = "convoy.mean.";
 
 std::string graph_key(const std::string& phase) { return "graph." + phase; }
 
+Shape sample_of(const Feed::Column& column, const Graph& graph) {
+  return graph.shape(graph.find(column.input)).slice(1);
+}
+
+/// The feed's own, unless that leaves to the data what training has settled.
+Color color_of(const Feed& feed, const Graph& graph) {
+  if (feed.transform.color != Color::native) return feed.transform.color;
+  const Shape sample = sample_of(feed.columns.front(), graph);
+  if (sample.rank() == 3 && sample[0] == 1) return Color::grey;
+  return sample.rank() == 3 && sample[0] == 3 ? Color::bgr : Color::native;
+}
+
+/// A net that learned from arrays of another size than its own takes only images of that size.
+int64_t resize_of(const Feed& feed, const Graph& graph) {
+  const Feed::Column& column = feed.columns.front();
+  return column.resizable && sample_of(column, graph) != column.shape ? 0 : feed.transform.resize;
+}
+
 Json encode_feed(const Feed& feed, const Graph& graph) {
   Json columns = Json::array();
   for (const Feed::Column& column : feed.columns) {
     columns.push_back({{"input", column.input}});
     if (column.shape) columns.back()["shape"] = column.shape->dims();
-    if (column.resizable) columns.back()["shape"] = graph.shape(graph.find(column.input)).slice(1).dims();
+    if (column.resizable) columns.back()["shape"] = sample_of(column, graph).dims();
   }
-  return {{"layer", feed.origin.layer},  {"columns", columns},
-          {"source", feed.source},       {"batch", feed.batch},
-          {"shuffle", feed.shuffle},     {"scale", feed.transform.scale},
-          {"crop", feed.transform.crop}, {"mirror", feed.transform.mirror}};
+  return {{"layer", feed.origin.layer},
+          {"columns", columns},
+          {"source", feed.source},
+          {"batch", feed.batch},
+          {"shuffle", feed.shuffle},
+          {"scale", feed.transform.scale},
+          {"crop", feed.transform.crop},
+          {"mirror", feed.transform.mirror},
+          {"color", names_of(Color{})[static_cast<size_t>(color_of(feed, graph))]},
+          {"resize", resize_of(feed, graph)}};
+}
+
+Color decode_color(const std::string& name, const SafetensorsFile& file) {
+  constexpr auto kNames = names_of(Color{});
+  const auto found = std::ranges::find(kNames, name);
+  if (found == kNames.end()) throw DamagedFile("{}: is damaged: {:?} is no color", std::string(file.path()), name);
+  return static_cast<Color>(found - kNames.begin());
 }
 
 Feed decode_feed(const Json& json, const SafetensorsFile& file) {
@@ -37,7 +68,11 @@ Feed decode_feed(const Json& json, const SafetensorsFile& file) {
             .source = json.at("source"),
             .batch = json.at("batch"),
             .shuffle = json.at("shuffle"),
-            .transform = {.scale = json.at("scale"), .crop = json.at("crop"), .mirror = json.at("mirror")}};
+            .transform = {.scale = json.at("scale"),
+                          .crop = json.at("crop"),
+                          .mirror = json.at("mirror"),
+                          .color = decode_color(json.at("color"), file),
+                          .resize = json.at("resize")}};
   for (const Json& item : json.at("columns")) {
     Feed::Column& column = feed.columns.emplace_back(Feed::Column{.input = item.at("input")});
     if (item.contains("shape")) column.shape = Shape(item["shape"].get<std::vector<int64_t>>());

@@ -15,6 +15,7 @@ namespace {
 using Inputs = std::vector<Dataset::Input>;
 
 constexpr int64_t kFingerprintRows = 1 << 14;
+constexpr int64_t kFingerprintImages = 1 << 8;  // Each may be a file to open, on a slow shared disk.
 constexpr int64_t kFingerprintValues = 1 << 23;
 
 std::vector<int64_t> extents_above_one(const Shape& shape) {
@@ -50,6 +51,13 @@ Dataset::Input fit_input(const Feed::Column& column, const Shape& stored, const 
   return {.name = column.input, .shape = shape, .transformer = std::move(transformer)};
 }
 
+Dataset::Input fit_images(const Feed::Column& column, std::string_view first, const Transform& transform) {
+  ImageTransformer images(transform, column, read_image_header(first));
+  Dataset::Input input = fit_input(column, images.output_shape(), {});
+  input.images = std::move(images);
+  return input;
+}
+
 /// Whether a column might be an image or a volume that was stored without a channel axis.
 bool could_take_channel(const Feed::Column& column, const Source::Column& stored) {
   return !column.shape && (stored.shape.rank() == 2 || stored.shape.rank() == 3);
@@ -81,9 +89,13 @@ Fit fit(const Net& net, const Source& source, bool add_channel) {
       const bool first = &column == &feed.columns.front();
       const Shape shape =
           add_channel && first && could_take_channel(column, stored) ? Shape{1} + stored.shape : stored.shape;
+      const Transform& transform = first ? feed.transform : Transform{};
       inputs.push_back(in_context(format_as(feed.origin), [&] {
-        return in_context(source.locate(0, inputs.size()),
-                          [&] { return fit_input(column, shape, first ? feed.transform : Transform{}); });
+        std::string scratch;
+        const std::string_view image = stored.holds_images ? source.read_image(0, inputs.size(), scratch) : "";
+        return in_context(source.locate(0, inputs.size()), [&] {
+          return stored.holds_images ? fit_images(column, image, transform) : fit_input(column, shape, transform);
+        });
       }));
     }
   }
@@ -125,10 +137,25 @@ Fit best_fit(const Net& net, const Source& source) {
   }
 }
 
+void expect_room_for(std::span<const std::string> classes, const Dataset::Input& input) {
+  for (const LabelUse& use : input.label_uses) {
+    if (std::ssize(classes) <= use.classes) continue;
+    throw InputError("the data have {} classes, {:?} to {:?}, but {} takes only {}", classes.size(), classes.front(),
+                     classes.back(), use.origin, use.classes);
+  }
+}
+
+std::span<const std::string> classes_of(const Dataset& dataset) {
+  for (const Source::Column& column : dataset.source().columns()) {
+    if (!column.classes.empty()) return column.classes;
+  }
+  return {};
+}
+
 }  // namespace
 
 Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& notify)
-    : source_(open_feeds(net.feeds, replacement)) {
+    : source_(open_feeds(net.feeds, replacement, notify)) {
   for (const Source::Column& column : source_->columns()) {
     if (!looks_channels_last(column.shape)) continue;
     notify(fmt::format(
@@ -142,10 +169,16 @@ Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& n
     Input& input = inputs_[i];
     std::ranges::copy_if(uses, std::back_inserter(input.label_uses),
                          [&](auto& use) { return use.input == input.name; });
-    const Shape& stored = source_->columns()[i].shape;
-    if (const Shape& seen = input.transformer.input_shape(); seen != stored && seen.elements() > 1) {
-      notify(fmt::format("input {:?} reads samples of shape {} as {}", input.name, stored, seen));
+    const Source::Column& stored = source_->columns()[i];
+    if (input.images) {
+      notify(fmt::format("input {:?} takes images as {}", input.name, input.images->describe()));
+    } else if (const Shape& seen = input.transformer.input_shape(); seen != stored.shape && seen.elements() > 1) {
+      notify(fmt::format("input {:?} reads samples of shape {} as {}", input.name, stored.shape, seen));
     }
+    if (stored.classes.empty()) continue;
+    expect_room_for(stored.classes, input);
+    notify(fmt::format("input {:?} numbers the classes from 0 for {:?} to {} for {:?}", input.name,
+                       stored.classes.front(), stored.classes.size() - 1, stored.classes.back()));
   }
   if (!std::ranges::all_of(net.feeds, &Feed::shuffle)) default_shuffle_ = Shuffle::none;
 }
@@ -156,17 +189,42 @@ std::string Dataset::fingerprint() const {
   Checksum sum;
   sum.add_field(std::to_string(rows()));
   Reader reader(*this);
-  const int64_t count = std::clamp<int64_t>(kFingerprintValues / Reader::values_per_row(*this), 2, kFingerprintRows);
+  const bool has_images = std::ranges::any_of(source_->columns(), &Source::Column::holds_images);
+  const int64_t count = std::clamp<int64_t>(kFingerprintValues / Reader::values_per_row(*this), 2,
+                                            has_images ? kFingerprintImages : kFingerprintRows);
+  std::string scratch;
   for (const int64_t row : spread_rows(rows(), count)) {
-    for (const std::span<float> values : reader.read_stored(row)) sum.add_field(bytes_of(values));
+    const auto stored = reader.read_stored(row);
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      sum.add_field(inputs_[i].images ? source_->read_image(row, i, scratch) : bytes_of(stored[i]));
+    }
   }
   return sum.hex();
 }
 
 int64_t Dataset::resident_bytes() const {
   int64_t bytes = source_->resident_bytes();
-  for (const Input& input : inputs_) bytes += input.transformer.resident_bytes();
+  for (const Input& input : inputs_) {
+    bytes += input.images ? input.images->resident_bytes() : input.transformer.resident_bytes();
+  }
   return bytes;
+}
+
+void expect_same_classes(const Dataset& training, const Dataset& validation) {
+  const std::span<const std::string> trained = classes_of(training);
+  const std::span<const std::string> tested = classes_of(validation);
+  if (trained.empty() || tested.empty()) return;
+  const auto expect_all = [](auto names, auto among, std::string_view has, std::string_view lacks) {
+    for (const std::string& name : names) {
+      if (std::ranges::binary_search(among, name)) continue;
+      throw InputError(
+          "the {} data have the class {:?}, and the {} data do not; both need the same subfolders, "
+          "though some may be empty",
+          has, name, lacks);
+    }
+  };
+  expect_all(tested, trained, "validation", "training");
+  expect_all(trained, tested, "training", "validation");
 }
 
 }  // namespace convoy

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/error.h"
+#include "data/images/image_transformer.h"
 #include "data/sampler.h"
 #include "data/source.h"
 #include "data/transformer.h"
@@ -24,6 +26,7 @@ class Dataset {
     std::string name;
     Shape shape;  ///< Of one sample, after the transform.
     Transformer transformer;
+    std::optional<ImageTransformer> images;  ///< For a column of image files. `transformer` then does nothing.
     std::vector<LabelUse> label_uses;
   };
 
@@ -43,8 +46,8 @@ class Dataset {
   /// The order to train in unless the user chooses: none if a feed says so, else global.
   Shuffle default_shuffle() const { return default_shuffle_; }
 
-  /// Sixteen hex digits that depend on the row count and the stored values, but not on paths or formats. Of large data
-  /// it reads only some rows, spread from the first to the last.
+  /// Sixteen hex digits that depend on the row count and the stored values or image files, but not on paths or formats.
+  /// Of large data it reads only some rows, spread from the first to the last.
   std::string fingerprint() const;
   /// What the sources and the means hold, at most.
   int64_t resident_bytes() const;
@@ -54,5 +57,8 @@ class Dataset {
   std::vector<Input> inputs_;
   Shuffle default_shuffle_ = Shuffle::global;
 };
+
+/// Throws an InputError if both name their classes, and a label would mean another class in each.
+void expect_same_classes(const Dataset& training, const Dataset& validation);
 
 }  // namespace convoy

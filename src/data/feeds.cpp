@@ -15,8 +15,10 @@ using Names = std::vector<std::string>;
 
 class SideBySide final : public Source {
  public:
+  explicit SideBySide(Notify notify) : notify_(std::move(notify)) {}
+
   void add(const std::string& uri, std::span<const std::string> inputs) {
-    std::unique_ptr<Source> part = open_source(uri, inputs);
+    std::unique_ptr<Source> part = open_source(uri, inputs, notify_);
     if (part->rows() == 0) throw InputError("{}: has no samples", uri);
     if (parts_.empty()) first_uri_ = uri;
     if (!parts_.empty() && part->rows() != rows()) {
@@ -37,10 +39,14 @@ class SideBySide final : public Source {
     }
   }
 
+  std::string_view read_image(int64_t row, size_t column, std::string& scratch) const override {
+    const auto [part, own] = find(column);
+    return part->read_image(row, own, scratch);
+  }
+
   std::string locate(int64_t row, size_t column) const override {
-    auto part = parts_.begin();
-    for (; column >= (*part)->columns().size(); ++part) column -= (*part)->columns().size();
-    return (*part)->locate(row, column);
+    const auto [part, own] = find(column);
+    return part->locate(row, own);
   }
 
   int64_t resident_bytes() const override {
@@ -50,6 +56,14 @@ class SideBySide final : public Source {
   }
 
  private:
+  /// The part that has a column, and the column's number there.
+  std::pair<const Source*, size_t> find(size_t column) const {
+    auto part = parts_.begin();
+    for (; column >= (*part)->columns().size(); ++part) column -= (*part)->columns().size();
+    return {part->get(), column};
+  }
+
+  Notify notify_;
   std::vector<std::unique_ptr<Source>> parts_;
   std::vector<Column> columns_;
   std::string first_uri_;
@@ -89,9 +103,9 @@ void add_list(SideBySide& table, const std::string& list, std::span<const Feed> 
 
 }  // namespace
 
-std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement) {
+std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify) {
   if (inputs_of(feeds).empty()) throw InputError("the net has no inputs that data could fill");
-  auto table = std::make_unique<SideBySide>();
+  auto table = std::make_unique<SideBySide>(notify);
   if (!replacement.empty()) {
     add_list(*table, replacement, feeds);
     return table;

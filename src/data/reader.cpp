@@ -6,18 +6,16 @@
 
 namespace convoy {
 
-Reader::Reader(const Dataset& dataset)
-    : dataset_(dataset), buffer_(values_per_row(dataset)), targets_(dataset.inputs().size()) {
-  std::span<float> rest = buffer_;
-  for (const Source::Column& column : dataset.source().columns()) {
-    stored_.push_back(rest.first(column.shape.elements()));
-    rest = rest.subspan(column.shape.elements());
-  }
+Reader::Reader(const Dataset& dataset) : dataset_(dataset), targets_(dataset.inputs().size()) {
+  for (const Source::Column& column : dataset.source().columns()) buffers_.emplace_back(column.shape.elements());
+  stored_.assign(buffers_.begin(), buffers_.end());
 }
 
 int64_t Reader::values_per_row(const Dataset& dataset) {
   int64_t values = 0;
-  for (const Source::Column& column : dataset.source().columns()) values += column.shape.elements();
+  for (const Dataset::Input& input : dataset.inputs()) {
+    values += input.images ? input.images->typical_values() : input.transformer.input_shape().elements();
+  }
   return values;
 }
 
@@ -33,11 +31,21 @@ void Reader::read(int64_t row, std::span<const std::span<float>> samples, Phase 
   dataset_.source().read(row, targets_, scratch_);
 
   for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].images) read_image(row, i, samples[i], phase, random);
     if (!inputs[i].transformer.is_identity()) inputs[i].transformer.apply(stored_[i], samples[i], phase, random);
     for (const LabelUse& use : inputs[i].label_uses) {
       const auto bad = std::ranges::find_if_not(samples[i], [&](float label) { return use.accepts(label); });
       if (bad != samples[i].end()) refuse_label(row, i, *bad, use);
     }
+  }
+}
+
+void Reader::read_image(int64_t row, size_t input, std::span<float> sample, Phase phase, const Random& random) {
+  const std::string_view file = dataset_.source().read_image(row, input, scratch_);
+  try {
+    dataset_.inputs()[input].images->apply(file, sample, phase, random, workspace_);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", dataset_.source().locate(row, input), error.what());
   }
 }
 
@@ -57,7 +65,7 @@ bool Reader::labels_start_at_one(size_t input, const LabelUse& use) {
   constexpr int64_t kMaxRows = 1 << 12;
   constexpr int64_t kMaxValues = 1 << 26;
   const auto fits = [&](float label) { return use.ignores(label) || use.accepts(label - 1); };
-  const int64_t count = std::clamp<int64_t>(kMaxValues / std::ssize(buffer_), 1, kMaxRows);
+  const int64_t count = std::clamp<int64_t>(kMaxValues / values_per_row(dataset_), 1, kMaxRows);
   return std::ranges::all_of(spread_rows(dataset_.rows(), count),
                              [&](int64_t row) { return std::ranges::all_of(read_stored(row)[input], fits); });
 }

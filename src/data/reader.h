@@ -23,21 +23,23 @@ class Reader {
   /// if it is damaged, or has a label that the net cannot take.
   void read(int64_t row, std::span<const std::span<float>> samples, Phase phase, const Random& random);
 
-  /// The row as it is stored, until the next call.
+  /// The row's arrays as they are stored, until the next call.
   std::span<const std::span<float>> read_stored(int64_t row);
 
-  /// As stored, in all columns together.
+  /// As stored, in all columns together. An image counts as ImageTransformer::typical_values().
   static int64_t values_per_row(const Dataset& dataset);
 
  private:
+  void read_image(int64_t row, size_t input, std::span<float> sample, Phase phase, const Random& random);
   [[noreturn]] void refuse_label(int64_t row, size_t input, float label, const LabelUse& use);
   bool labels_start_at_one(size_t input, const LabelUse& use);
 
   const Dataset& dataset_;
-  std::vector<float> buffer_;
-  std::vector<std::span<float>> stored_;   ///< Each column's part of the buffer.
-  std::vector<std::span<float>> targets_;  ///< Where the source writes: straight into a sample that has no transform.
+  std::vector<std::vector<float>> buffers_;  ///< One for each column.
+  std::vector<std::span<float>> stored_;     ///< Views of those.
+  std::vector<std::span<float>> targets_;    ///< Where the source writes: straight into a sample that has no transform.
   std::string scratch_;
+  ImageTransformer::Workspace workspace_;
   std::optional<bool> looks_one_based_;  ///< Found out at the first label that suggests it.
 };
 

@@ -4,8 +4,10 @@
 
 #include <array>
 #include <filesystem>
+#include <stdexcept>
 
 #include "core/error.h"
+#include "data/images/image.h"
 #include "data/sources/formats.h"
 #include "storage/uri.h"
 
@@ -16,24 +18,26 @@ namespace fs = std::filesystem;
 
 /// Those with the longest signatures come first.
 constexpr std::array kFormats{open_npy, open_hdf5, open_lmdb, open_idx, open_hdf5_list};
-constexpr std::string_view kFormatNames = "Convoy reads LMDB, IDX, HDF5, lists of HDF5 files, and .npy";
-
-/// The file that holds the data of a database's folder.
-fs::path file_in(const fs::path& folder) {
-  std::error_code ignored;
-  if (fs::exists(folder / "data.mdb", ignored)) return folder / "data.mdb";
-  if (fs::exists(folder / "CURRENT", ignored)) {
-    throw InputError("{}: LevelDB is not supported; write the data as LMDB", folder.string());
-  }
-  throw InputError("{}: is a folder with no LMDB database (data.mdb) in it. {}", folder.string(), kFormatNames);
-}
+constexpr std::string_view kFormatNames =
+    "Convoy reads LMDB, IDX, HDF5, lists of HDF5 files, .npy, and folders of images";
 
 }  // namespace
 
-std::unique_ptr<Source> open_source(const std::string& uri, std::span<const std::string> inputs) {
-  const fs::path path = local_path(uri);
+std::string_view Source::read_image(int64_t /*row*/, size_t /*column*/, std::string& /*scratch*/) const {
+  throw std::logic_error("this source holds no images");
+}
+
+std::unique_ptr<Source> open_source(const std::string& uri, std::span<const std::string> inputs, const Notify& notify) {
+  fs::path path = local_path(uri);
   std::error_code ignored;
-  const InputFile file(fs::is_directory(path, ignored) ? file_in(path) : path);
+  if (fs::is_directory(path, ignored)) {
+    if (fs::is_regular_file(path / "CURRENT", ignored)) {
+      throw InputError("{}: LevelDB is not supported; write the data as LMDB", path.string());
+    }
+    if (!fs::exists(path / "data.mdb", ignored)) return open_image_folder(path, inputs, notify);
+    path /= "data.mdb";
+  }
+  const InputFile file(path);
   if (file.size() == 0) throw InputError("{}: is empty", file.path().string());
   for (const auto open : kFormats) {
     if (std::unique_ptr<Source> source = open(file, inputs)) return source;
@@ -41,6 +45,7 @@ std::unique_ptr<Source> open_source(const std::string& uri, std::span<const std:
   if (file.head(4) == "PK\3\4") {
     throw InputError("{}: is a zip archive, such as .npz; unzip it, and give its arrays as x.npy,y.npy", uri);
   }
+  if (is_image(file.head(8))) throw InputError("{}: is one image; give a folder with a subfolder for each class", uri);
   throw InputError("{}: is in no known format, or its start is damaged. {}", file.path().string(), kFormatNames);
 }
 

@@ -23,6 +23,8 @@ Shape without_leading_ones(const Shape& shape) {
   return shape.slice(axis);
 }
 
+}  // namespace
+
 std::vector<float> mean_of_whole_sample(const Tensor& mean, const Shape& sample) {
   const Shape shape = without_leading_ones(mean.shape);
   if (shape == without_leading_ones(sample)) return mean.values;
@@ -40,7 +42,9 @@ std::vector<float> mean_of_whole_sample(const Tensor& mean, const Shape& sample)
   return values;
 }
 
-}  // namespace
+int64_t crop_start(int axis, int64_t slack, Phase phase, const Random& random) {
+  return phase == Phase::train ? static_cast<int64_t>(random.below(axis, slack + 1)) : slack / 2;
+}
 
 Transformer::Transformer(const Transform& transform, const Shape& sample)
     : input_(sample), output_(cropped(sample, transform.crop)), scale_(transform.scale), mirror_(transform.mirror) {
@@ -78,9 +82,7 @@ void Transformer::apply(std::span<const float> sample, std::span<float> result, 
   }
   int64_t corner = 0;
   for (int axis = 1; axis < input_.rank(); ++axis) {
-    const int64_t slack = input_[axis] - output_[axis];
-    corner = corner * input_[axis] +
-             (phase == Phase::train ? static_cast<int64_t>(random.below(axis, slack + 1)) : slack / 2);
+    corner = corner * input_[axis] + crop_start(axis, input_[axis] - output_[axis], phase, random);
   }
   const int64_t width = output_.dims().back();
   for (int64_t line = 0; line * width < std::ssize(result); ++line) {

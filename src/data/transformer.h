@@ -34,4 +34,10 @@ class Transformer {
   std::vector<float> mean_;  ///< A whole sample, or empty for none.
 };
 
+/// The mean for each value of a sample. Throws an InputError if it has none of the forms that Transform allows.
+std::vector<float> mean_of_whole_sample(const Tensor& mean, const Shape& sample);
+
+/// Where a crop starts along an axis that is `slack` longer than it. Takes the draw of the axis's number.
+int64_t crop_start(int axis, int64_t slack, Phase phase, const Random& random);
+
 }  // namespace convoy

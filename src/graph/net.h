@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/tensor.h"
@@ -13,6 +15,16 @@ namespace convoy {
 
 enum class Phase : uint8_t { train, test };
 
+/// The channels that an image file is decoded to.
+enum class Color : uint8_t {
+  native,  ///< As in Caffe: grey, BGR or BGRA, whichever the net or else the data have.
+  grey,
+  rgb,
+  bgr,
+};
+
+constexpr auto names_of(Color /*tag*/) { return std::to_array<std::string_view>({"native", "grey", "rgb", "bgr"}); }
+
 /// What is done to a sample [channels, spatial...] on its way into the net: (crop, mirror)(sample - mean) · scale.
 struct Transform {
   float scale = 1;
@@ -20,6 +32,12 @@ struct Transform {
   bool mirror = false;  ///< Reverses the last axis of half of the samples, at random.
   /// Either one value for all, or one for each channel, or a whole sample before cropping.
   std::optional<Tensor> mean;
+
+  // These concern image files only. Arrays are taken as they are.
+  Color color = Color::native;
+  /// Unless zero, the side of the square that images of any size are brought to, in place of `crop`. Training takes a
+  /// random part and mirrors half of them; testing takes the centre.
+  int64_t resize = 0;
 
   bool operator==(const Transform&) const = default;
 };

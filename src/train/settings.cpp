@@ -102,8 +102,8 @@ std::string fingerprint(const std::vector<Feed>& feeds) {
   std::string text;
   for (const Feed& feed : feeds) {
     const Transform& transform = feed.transform;
-    text += fmt::format("{} {} {} {}\n", transform.scale, transform.crop, transform.mirror,
-                        transform.mean ? hash(*transform.mean) : "");
+    text += fmt::format("{} {} {} {} {} {}\n", transform.scale, transform.crop, transform.mirror,
+                        transform.mean ? hash(*transform.mean) : "", name_of(transform.color), transform.resize);
   }
   return hash(text);
 }

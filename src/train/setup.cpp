@@ -78,6 +78,7 @@ std::vector<std::unique_ptr<Evaluator>> make_evaluators(Setup& setup, const Cont
     int64_t batch = own_batch(set.net) * context.ranks.size();
     if (request.batch || request.global_batch) batch = std::min(batch, setup.global_batch);
     Dataset dataset(set.net, set.replacement, context.notify);
+    expect_same_classes(setup.dataset, dataset);
     if (set.replacement.empty() && !has_scores(set.net.build(dataset.input_shapes(own_batch(set.net))))) {
       context.notify("a test net is not run, since it has no loss or accuracy");
       continue;

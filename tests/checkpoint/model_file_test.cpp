@@ -21,13 +21,17 @@ Graph classifier(Phase phase, int64_t batch) {
 
 Feed feed_for(Phase phase) {
   const bool train = phase == Phase::train;
-  return {
-      .origin = {"images", "net.prototxt:3"},
-      .columns = {{"data", Shape{1, 2, 2}}, {"label"}},
-      .source = train ? "train_lmdb" : "test_lmdb",
-      .batch = train ? 8 : 5,
-      .shuffle = train,
-      .transform = {.scale = 1 / 255.0F, .crop = 2, .mirror = train, .mean = Tensor::filled({1, 3, 3}, train ? 7 : 9)}};
+  return {.origin = {"images", "net.prototxt:3"},
+          .columns = {{"data", Shape{1, 2, 2}}, {"label"}},
+          .source = train ? "train_lmdb" : "test_lmdb",
+          .batch = train ? 8 : 5,
+          .shuffle = train,
+          .transform = {.scale = 1 / 255.0F,
+                        .crop = 2,
+                        .mirror = train,
+                        .mean = Tensor::filled({1, 3, 3}, train ? 7 : 9),
+                        .color = train ? Color::rgb : Color::grey,
+                        .resize = train ? 0 : 2}};
 }
 
 BuiltNet built(Phase phase) { return {{feed_for(phase)}, classifier(phase, 8)}; }

@@ -73,14 +73,14 @@ TEST_F(Lmdb, NamesTheRecordThatItCannotTake) {
     good = datum(np.zeros((1, 2, 2), "u1"), 0)
     write("resized", [good, good, datum(np.zeros((1, 2, 3), "u1"), 0)])
     write("pickled", [good, b"\x80\x04not a datum"])
-    write("encoded", [b"\x22\x03\xff\xd8\xff\x38\x01"])
+    write("mixed", [good, b"\x22\x03\xff\xd8\xff\x38\x01"])
     write("empty", [])
     with lmdb.open("named", max_dbs=1) as db:
         db.open_db(b"images")
   )");
   EXPECT_THAT(reading("resized"), refuses("resized: record 2 (key \"00000002\"): has shape [1, 2, 3], but the first"));
   EXPECT_THAT(reading("pickled"), refuses("record 1 (key \"00000001\"): it is not a Caffe Datum"));
-  EXPECT_THAT(reading("encoded"), refuses("encoded images"));
+  EXPECT_THAT(reading("mixed"), refuses("record 1 (key \"00000001\"): it is an encoded image, unlike the first"));
   EXPECT_THAT(reading("empty"), refuses("has no records"));
   EXPECT_THAT(reading("named"), refuses("named databases"));
   EXPECT_THAT(reading("resized", {"a", "b", "c"}), refuses("has nothing for input \"c\""));

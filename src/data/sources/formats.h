@@ -20,6 +20,9 @@ std::unique_ptr<Source> open_hdf5(const InputFile& file, InputNames inputs);
 std::unique_ptr<Source> open_idx(const InputFile& file, InputNames inputs);
 std::unique_ptr<Source> open_hdf5_list(const InputFile& file, InputNames inputs);
 
+/// For any folder that holds no database.
+std::unique_ptr<Source> open_image_folder(const std::filesystem::path& folder, InputNames inputs, const Notify& notify);
+
 /// Throws an InputError if the net has more inputs than a format of `columns` unnamed columns can fill.
 void expect_columns(size_t columns, InputNames inputs, const std::filesystem::path& path);
 

@@ -1,4 +1,4 @@
-// Caffe's databases: an LMDB of Datum messages, each with an image and a label.
+// Caffe's databases: an LMDB of Datum messages, each with a label and an image, as pixels or as a file.
 
 #include <algorithm>
 
@@ -18,7 +18,9 @@ class LmdbSource final : public Source {
       : file_(path), name_(path.filename() == "data.mdb" && path.has_parent_path() ? path.parent_path() : path) {
     if (file_.size() == 0) throw InputError("{}: has no records", name_);
     std::string scratch;
-    columns_.push_back({.name = inputs[0], .shape = sample_shape(Shape{1} + shape_of(read_datum(0, scratch)), name_)});
+    const caffe::Datum first = read_datum(0, scratch);
+    columns_.push_back({.name = inputs[0], .holds_images = first.encoded});
+    if (!first.encoded) columns_[0].shape = sample_shape(Shape{1} + shape_of(first), name_);
     if (inputs.size() > 1) columns_.push_back({.name = inputs[1]});
   }
 
@@ -27,12 +29,17 @@ class LmdbSource final : public Source {
 
   void read(int64_t row, std::span<const std::span<float>> values, std::string& scratch) const override {
     const caffe::Datum datum = read_datum(row, scratch);
+    if (values.size() > 1) values[1][0] = static_cast<float>(datum.label);
+    if (datum.encoded) return;
     if (!std::ranges::equal(datum.dims, columns_[0].shape.dims())) {
       throw InputError("{}: has shape {}, but the first record has {}; all must be of one size", locate(row, 0),
                        shape_of(datum), columns_[0].shape);
     }
     datum.copy_to(values[0]);
-    if (values.size() > 1) values[1][0] = static_cast<float>(datum.label);
+  }
+
+  std::string_view read_image(int64_t row, size_t /*column*/, std::string& scratch) const override {
+    return read_datum(row, scratch).bytes;
   }
 
   std::string locate(int64_t row, size_t /*column*/) const override {
@@ -47,8 +54,9 @@ class LmdbSource final : public Source {
     const std::string_view record = file_.read(row, scratch).value;
     try {
       const caffe::Datum datum = caffe::parse_datum(record);
-      if (datum.encoded)
-        throw InputError("encoded images (JPEG, PNG) are not supported; write the database with raw pixels");
+      if (!columns_.empty() && datum.encoded != columns_[0].holds_images) {
+        throw InputError("it is {}an encoded image, unlike the first record", datum.encoded ? "" : "not ");
+      }
       return datum;
     } catch (const InputError& error) {
       throw InputError("{}: {}", locate(row, 0), error.what());

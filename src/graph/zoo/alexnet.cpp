@@ -31,7 +31,7 @@ Model alexnet() {
   return {.name = "alexnet",
           .build = build,
           .sample = {3, 227, 227},
-          .transform = standard_pixels(),
+          .transform = standard_pixels(227),
           .batch = 64,
           .recipe = momentum_sgd(0.0025F, 5e-4F)};
 }

@@ -69,7 +69,7 @@ Model googlenet() {
   return {.name = "googlenet",
           .build = build,
           .sample = {3, 224, 224},
-          .transform = standard_pixels(),
+          .transform = standard_pixels(224),
           .batch = 32,
           .recipe = momentum_sgd(0.00125F, 2e-4F)};
 }

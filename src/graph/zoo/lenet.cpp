@@ -23,7 +23,7 @@ Model lenet() {
   return {.name = "lenet",
           .build = build,
           .sample = {1, 28, 28},
-          .transform = {.scale = 1 / 256.0F},
+          .transform = {.scale = 1 / 256.0F, .color = Color::grey},
           .batch = 64,
           .recipe = {.optimizer = {.momentum = 0.9F},
                      .schedule = {.policy = Schedule::Policy::inv, .base = 0.01F, .gamma = 1e-4F, .power = 0.75F},

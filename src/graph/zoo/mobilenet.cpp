@@ -61,7 +61,7 @@ Model mobilenet_v2() {
   return {.name = "mobilenet-v2",
           .build = build,
           .sample = {3, 224, 224},
-          .transform = standard_pixels(),
+          .transform = standard_pixels(224),
           .batch = 32,
           .recipe = momentum_sgd(0.005F, 4e-5F)};
 }

@@ -21,8 +21,9 @@ struct Model {
 
 inline constexpr int64_t kImageNetClasses = 1000;
 
-/// Brings photographs with values from 0 to 255 to a mean near 0 and a deviation near 1, whatever their channels.
-Transform standard_pixels();
+/// Brings photographs with values from 0 to 255 to a mean near 0 and a deviation near 1, whatever their channels. Image
+/// files become RGB squares of this side.
+Transform standard_pixels(int64_t side);
 
 /// SGD with momentum 0.9, and a rate that falls linearly to zero: a schedule that suits a run of any length.
 Recipe momentum_sgd(float rate, float weight_decay);

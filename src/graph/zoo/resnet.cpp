@@ -65,7 +65,7 @@ Model resnet18() {
   return {.name = "resnet18",
           .build = build18,
           .sample = {3, 224, 224},
-          .transform = standard_pixels(),
+          .transform = standard_pixels(224),
           .batch = 32,
           .recipe = momentum_sgd(0.0125F, 1e-4F)};
 }

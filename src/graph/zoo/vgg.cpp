@@ -34,7 +34,7 @@ Model vgg16() {
   return {.name = "vgg16",
           .build = build,
           .sample = {3, 224, 224},
-          .transform = standard_pixels(),
+          .transform = standard_pixels(224),
           .batch = 32,
           .recipe = momentum_sgd(0.00125F, 5e-4F)};
 }

@@ -25,7 +25,9 @@ Model find(std::string_view name) {
 
 }  // namespace
 
-Transform standard_pixels() { return {.scale = 1 / 58.0F, .mean = Tensor::filled({1}, 114)}; }
+Transform standard_pixels(int64_t side) {
+  return {.scale = 1 / 58.0F, .mean = Tensor::filled({1}, 114), .color = Color::rgb, .resize = side};
+}
 
 Recipe momentum_sgd(float rate, float weight_decay) {
   return {.optimizer = {.momentum = 0.9F},

@@ -17,6 +17,11 @@ Transform to_transform(const Layer& layer) {
   } else if (!spec.mean_value().empty()) {
     transform.mean = Tensor{{spec.mean_value_size()}, {spec.mean_value().begin(), spec.mean_value().end()}};
   }
+
+  const bool force_color = spec.force_color() || layer.spec.data_param().force_encoded_color();
+  if (force_color && spec.force_gray()) throw InputError("it forces both color and gray; choose one");
+  if (force_color) transform.color = Color::bgr;
+  if (spec.force_gray()) transform.color = Color::grey;
   return transform;
 }
 
