@@ -25,3 +25,4 @@ endforeach()
 
 enable_testing()
 add_subdirectory(tests)
+add_subdirectory(benchmarks)

@@ -1,0 +1,2 @@
+add_executable(loader_benchmark EXCLUDE_FROM_ALL loader.cpp)
+target_link_libraries(loader_benchmark PRIVATE convoy_data)
