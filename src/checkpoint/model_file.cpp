@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "checkpoint/json.h"
+#include "core/names.h"
 #include "graph/rewrite.h"
 #include "graph/serialize.h"
 
@@ -52,7 +53,7 @@ Json encode_feed(const Feed& feed, const Graph& graph) {
           {"scale", feed.transform.scale},
           {"crop", feed.transform.crop},
           {"mirror", feed.transform.mirror},
-          {"color", names_of(Color{})[static_cast<size_t>(color_of(feed, graph))]},
+          {"color", name_of(color_of(feed, graph))},
           {"resize", resize_of(feed, graph)}};
 }
 
