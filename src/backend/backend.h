@@ -32,6 +32,12 @@ struct OpProfile {
   double seconds = 0;
 };
 
+/// The most that a device does in a second. No op of the plain algorithm is faster than both limits allow.
+struct Roofline {
+  double flops = 0;
+  double bytes = 0;
+};
+
 /// A graph, ready to run. Kernels, layouts and memory are all fixed.
 class Plan {
  public:
@@ -63,6 +69,9 @@ class Backend {
   /// For a variable of some graph that was compiled. The shape must be the variable's.
   virtual void write(const std::string& variable, const Tensor& tensor) = 0;
   virtual Tensor read(const std::string& variable) const = 0;
+
+  /// Takes about a second, and a few hundred megabytes.
+  virtual Roofline measure_roofline() = 0;
 };
 
 }  // namespace convoy

@@ -11,6 +11,9 @@ struct Range {
   int64_t end = 0;
 
   constexpr int64_t size() const { return end - begin; }
+  constexpr bool contains(int64_t value) const { return value >= begin && value < end; }
+  /// As many of the next integers, but none from `limit` on.
+  constexpr Range next(int64_t limit) const { return {end, std::min(end + size(), limit)}; }
   bool operator==(const Range&) const = default;
 };
 

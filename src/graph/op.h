@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <typeinfo>
 #include <vector>
 
 #include "core/shape.h"
@@ -52,6 +53,7 @@ class Op {
   Op(T op) : self_(std::make_shared<const Model<T>>(std::move(op))) {}  // NOLINT(*-explicit-*)
 
   std::string_view name() const { return self_->name(); }
+  const std::type_info& type() const { return self_->type(); }
   Shapes infer(const InputShapes& in) const { return self_->infer(in); }
   void differentiate(Backward& backward) const { self_->differentiate(backward); }
   double flops(const InputShapes& in) const { return self_->flops(in); }
@@ -67,6 +69,7 @@ class Op {
   struct Interface {
     virtual ~Interface() = default;
     virtual std::string_view name() const = 0;
+    virtual const std::type_info& type() const = 0;
     virtual Shapes infer(const InputShapes& in) const = 0;
     virtual void differentiate(Backward& backward) const = 0;
     virtual double flops(const InputShapes& in) const = 0;
@@ -76,6 +79,7 @@ class Op {
   struct Model final : Interface {
     explicit Model(T attributes) : op(std::move(attributes)) {}
     std::string_view name() const override { return T::kName; }
+    const std::type_info& type() const override { return typeid(T); }
     Shapes infer(const InputShapes& in) const override { return op.infer(in); }
     void differentiate(Backward& backward) const override {
       if constexpr (requires { op.differentiate(backward); }) op.differentiate(backward);

@@ -10,6 +10,7 @@ Program compile_program(const Graph& graph, const CpuOptions& options) {
   Graph result = simplify(graph);
   result = expand_batch_norms(result);
   result = mask_before_split(result);
+  result = use_pooling_sparsity(result, options);
   result = fuse_epilogues(result, options);
   result = recompute_normalizations(result);
   return Lowering::lower(with_outputs(result, result.outputs()), options);

@@ -7,6 +7,7 @@
 
 #include "backend/cpu/compile.h"
 #include "backend/cpu/pages.h"
+#include "backend/cpu/roofline.h"
 #include "backend/cpu/team.h"
 #include "backend/cpu/variable_store.h"
 #include "core/error.h"
@@ -141,6 +142,8 @@ class CpuBackend final : public Backend {
     const VariableStore::Entry& entry = device_.variables.at(variable);
     return {entry.shape, {entry.values.begin(), entry.values.end()}};
   }
+
+  Roofline measure_roofline() override { return cpu::measure_roofline(device_.team); }
 
  private:
   CpuOptions options_;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "backend/cpu/geometry.h"
 #include "backend/cpu/kernels/rectifier.h"
 #include "backend/cpu/layout.h"
 #include "graph/ops/batch_norm.h"
@@ -48,6 +49,22 @@ struct Fused {
     return {y, y, {2, channels_of(y)}};
   }
   double flops(const InputShapes& in) const { return Op(core).flops(core_inputs(in)); }
+};
+
+/// A ConvolutionWeightGradient or a ConvolutionInputGradient of the PoolingGradient of a max pooling.
+///
+/// (pooled dy, x or w, choice) → the core's outputs
+template <typename Core>
+struct Pooled {
+  static constexpr std::string_view kName = Core::kName;
+  Core core;
+  PoolingGradient pooling;
+
+  Shapes infer(const InputShapes& in) const { return core.infer(InputShapes({pooling.input, in[1]})); }
+  double flops(const InputShapes& in) const { return core.flops(InputShapes({pooling.input, in[1]})); }
+  Sliding pooling_geometry(const Shape& pooled) const {
+    return Sliding::of(pooling.forward.window_for(pooling.input), pooling.input, pooled);
+  }
 };
 
 /// The mean and the biased variance of each channel. (x) → [2, channels]

@@ -15,6 +15,7 @@ using Triple = std::array<int64_t, 3>;
 
 constexpr int64_t volume(const Triple& extents) { return extents[0] * extents[1] * extents[2]; }
 constexpr int64_t dot(const Triple& a, const Triple& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+constexpr Triple times(const Triple& a, const Triple& b) { return {a[0] * b[0], a[1] * b[1], a[2] * b[2]}; }
 /// The strides of a row-major block of these extents, whose elements are `unit` apart.
 constexpr Triple strides_of(const Triple& extents, int64_t unit = 1) {
   return {extents[1] * extents[2] * unit, extents[2] * unit, unit};
@@ -34,7 +35,9 @@ struct Position {
         sample(index / volume(extents)),
         at{index / (extents[1] * extents[2]) % extents[0], index / extents[2] % extents[1], index % extents[2]} {}
 
-  void advance() {
+  /// No further than to the start of the next row.
+  void advance(int64_t count = 1) {
+    at[2] += count - 1;
     for (int axis = 2; axis >= 0; --axis) {
       if (++at[axis] < extents[axis]) return;
       at[axis] = 0;
@@ -76,6 +79,7 @@ struct Sliding {
 
   /// Where the window of an output starts; perhaps in the padding.
   int64_t start(int axis, int64_t at) const { return at * stride[axis] - pad[axis]; }
+  Triple corner(const Triple& at) const { return {start(0, at[0]), start(1, at[1]), start(2, at[2])}; }
   /// The taps of that window that fall inside the input.
   Range taps_inside(int axis, int64_t at) const {
     const int64_t first = start(axis, at);
@@ -84,6 +88,23 @@ struct Sliding {
       return length <= 0 ? 0 : std::min(kernel[axis], step == 1 ? length : ceil_div(length, step));
     };
     return {taps_within(-first), taps_within(input[axis] - first)};
+  }
+  /// Calls visit(tap) for those along all axes, in row-major order.
+  void for_each_tap_inside(const Triple& at, auto&& visit) const {
+    const Range depths = taps_inside(0, at[0]);
+    const Range heights = taps_inside(1, at[1]);
+    const Range widths = taps_inside(2, at[2]);
+    for (int64_t d = depths.begin; d < depths.end; ++d) {
+      for (int64_t h = heights.begin; h < heights.end; ++h) {
+        for (int64_t w = widths.begin; w < widths.end; ++w) visit(Triple{d, h, w});
+      }
+    }
+  }
+  /// The outputs whose windows lie wholly inside the input.
+  Range outputs_clear_of_padding(int axis) const {
+    const int64_t room = input[axis] + pad[axis] - (kernel[axis] - 1) * dilation[axis];
+    return {ceil_div(std::max<int64_t>(pad[axis], 0), stride[axis]),
+            std::min(ceil_div(std::max<int64_t>(room, 0), stride[axis]), output[axis])};
   }
 };
 

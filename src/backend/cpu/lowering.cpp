@@ -1,7 +1,6 @@
 #include "backend/cpu/lowering.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "backend/cpu/kernels/transpose.h"
 #include "backend/cpu/memory_planner.h"
@@ -11,9 +10,6 @@
 
 namespace convoy::cpu {
 namespace {
-
-/// A task that moves fewer floats than this is not worth another thread's waking.
-constexpr int64_t kGrainFloats = 16384;
 
 OpProfile describe_node(const Graph& graph, const Readers& readers, const Node& node) {
   double floats = 0;
@@ -138,7 +134,11 @@ std::optional<Rows> Lowering::place_in_concatenation(ValueId value) {
 }
 
 Division Lowering::divide(int64_t items, int64_t floats_per_item) const {
-  return {items, ceil_div(kGrainFloats, floats_per_item), options_.threads};
+  return divide_products(items, floats_per_item * kCachedFloatCost);
+}
+
+Division Lowering::divide_products(int64_t items, int64_t item_cost, Division::Limits limits) const {
+  return {items, item_cost, options_.threads, limits};
 }
 
 void Lowering::add(Step step) {
@@ -149,14 +149,10 @@ void Lowering::add(Step step) {
 void Lowering::copy(Rows from, Rows to, int64_t rows, int64_t width) {
   if (from.slot == to.slot) return;
   add({divide(rows * width, 1), [=](const Task& task) {
-         for (int64_t i = task.items.begin; i < task.items.end;) {
-           const int64_t row = i / width;
-           const int64_t column = i % width;
-           const int64_t count = std::min(width - column, task.items.end - i);
-           std::memcpy(task[to.slot] + row * to.pitch + column, task[from.slot] + row * from.pitch + column,
-                       count * sizeof(float));
-           i += count;
-         }
+         for_each_row(task.items, width, [&](int64_t row, Range columns) {
+           std::copy_n(task[from.slot] + row * from.pitch + columns.begin, columns.size(),
+                       task[to.slot] + row * to.pitch + columns.begin);
+         });
        }});
 }
 

@@ -57,6 +57,8 @@ class Lowering {
 
   /// Divides `items` among the threads, given the floats that each one moves.
   Division divide(int64_t items, int64_t floats_per_item) const;
+  /// The same for arithmetic, given the multiplications of an item.
+  Division divide_products(int64_t items, int64_t item_cost, Division::Limits limits = {}) const;
   void add(Step step);
   void add_serial(std::function<void(const Task&)> body) { add({Division(), std::move(body)}); }
   /// Copies `rows` rows of `width` floats, unless they are where they should be.

@@ -1,18 +1,24 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace convoy {
 
-struct CpuOptions {
-  /// Which algorithms convolutions may use.
-  enum class Convolutions : uint8_t {
-    fastest,   ///< The cheapest for each shape, by a model of their costs.
-    direct,    ///< The same, but never Winograd's, whose rounding errors are a few times larger.
-    winograd,  ///< Winograd's wherever it applies, even if it does not pay.
-    onednn,    ///< Only oneDNN's.
-  };
+/// Which algorithms convolutions may use.
+enum class Convolutions : uint8_t {
+  fastest,   ///< The cheapest for each shape, by a model of their costs.
+  direct,    ///< The same, but never Winograd's, whose rounding errors are a few times larger.
+  winograd,  ///< Winograd's wherever it applies, even if it does not pay.
+  onednn,    ///< Only oneDNN's.
+};
 
+constexpr auto names_of(Convolutions /*tag*/) {
+  return std::to_array<std::string_view>({"fastest", "direct", "winograd", "onednn"});
+}
+
+struct CpuOptions {
   int threads = 1;
   Convolutions convolutions = Convolutions::fastest;
 };

@@ -48,8 +48,10 @@ struct Step {
   Division division;
   std::function<void(const Task&)> body;
   int64_t scratch_floats = 0;
-  /// The arithmetic in some of the items, in any unit, where they are not all alike.
-  std::function<double(Range)> work;
+  /// The cost of some items, where they are not all alike.
+  std::function<int64_t(Range)> uneven_cost;
+
+  int64_t cost(Range items) const { return uneven_cost ? uneven_cost(items) : items.size() * division.item_cost(); }
 };
 
 /// The steps of one node.

@@ -35,7 +35,7 @@ class ConvolutionAlgorithm {
   virtual ~ConvolutionAlgorithm() = default;
 
   virtual std::string_view name() const = 0;
-  /// An estimate of the time, in units of one multiplication at the CPU's peak; nothing if the shape is beyond it.
+  /// An estimate of the work (see division.h), or nothing if the shape is beyond it.
   /// It rests on the shape and the CPU alone, so that runs repeat.
   virtual std::optional<double> cost(const ConvolutionShape& shape, Pass pass) const = 0;
   /// Whether the forward pass can apply this pooling to its results.

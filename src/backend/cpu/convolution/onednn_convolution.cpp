@@ -62,7 +62,7 @@ void add_with_weights(Lowering& lowering, OneDnn& onednn, const Problem& problem
   if (!destination.is_plain_store()) destination.add_from(lowering, to.slot);
 }
 
-/// The fallback: it takes every shape.
+/// The fallback, which takes every shape. Ours leave it the convolutions whose groups are too narrow for a vector.
 class OneDnnConvolution final : public ConvolutionAlgorithm {
  public:
   std::string_view name() const override { return "onednn"; }

@@ -35,19 +35,11 @@ float inverse_count(const Pool& pool, const Triple& at) {
 std::span<const Contribution> list_window(const Pool& pool, const Position& output, Contribution* list) {
   const Sliding& s = pool.sliding;
   const Triple strides = strides_of(s.input, pool.channels);
-  const Triple start{s.start(0, output.at[0]), s.start(1, output.at[1]), s.start(2, output.at[2])};
-  const int64_t origin = output.sample * s.input[0] * strides[0] + dot(start, strides);
-  const Range depths = s.taps_inside(0, output.at[0]);
-  const Range heights = s.taps_inside(1, output.at[1]);
-  const Range widths = s.taps_inside(2, output.at[2]);
+  const int64_t corner = output.sample * s.input[0] * strides[0] + dot(s.corner(output.at), strides);
   Contribution* end = list;
-  for (int64_t d = depths.begin; d < depths.end; ++d) {
-    for (int64_t h = heights.begin; h < heights.end; ++h) {
-      for (int64_t w = widths.begin; w < widths.end; ++w) {
-        *end++ = {origin + dot({d, h, w}, strides), static_cast<int32_t>((d * s.kernel[1] + h) * s.kernel[2] + w), 0};
-      }
-    }
-  }
+  s.for_each_tap_inside(output.at, [&](const Triple& tap) {
+    *end++ = {corner + dot(tap, strides), static_cast<int32_t>(dot(tap, strides_of(s.kernel))), 0};
+  });
   return {list, end};
 }
 

@@ -65,4 +65,17 @@ void Destination::add_from(Lowering& lowering, Slot results) const {
   });
 }
 
+void prefetch_destination(kernels::Prefetch& prefetch, const kernels::Finish& finish, Range channels, int64_t first,
+                          int64_t length, int64_t rows, int64_t step) {
+  const auto add = [&](const float* tensor, int64_t pitch) {
+    if (tensor == nullptr) return;
+    const float* start = tensor + first * pitch + channels.begin;
+    if (channels.size() == pitch) return prefetch.add(start, length * pitch, rows, step * pitch);
+    for (int64_t row = 0; row < rows; ++row) prefetch.add(start + row * step * pitch, channels.size(), length, pitch);
+  };
+  add(finish.output, finish.output_pitch);
+  if (finish.addend != finish.output) add(finish.addend, finish.channels);
+  add(finish.witness, finish.channels);
+}
+
 }  // namespace convoy::cpu

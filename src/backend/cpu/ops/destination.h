@@ -4,6 +4,7 @@
 
 #include "backend/cpu/fused_ops.h"
 #include "backend/cpu/kernels/finish.h"
+#include "backend/cpu/kernels/prefetch.h"
 #include "backend/cpu/lowering.h"
 #include "backend/cpu/ops/reductions.h"
 
@@ -38,5 +39,9 @@ struct Destination {
   /// Adds the step for results that lie in a dense tensor already, which may be the output.
   void add_from(Lowering& lowering, Slot results) const;
 };
+
+/// Queues what finishing some channels of `rows` runs of `length` pixels, `step` pixels apart, will touch.
+void prefetch_destination(kernels::Prefetch& prefetch, const kernels::Finish& finish, Range channels, int64_t first,
+                          int64_t length, int64_t rows = 1, int64_t step = 0);
 
 }  // namespace convoy::cpu

@@ -2,6 +2,7 @@
 #include "backend/cpu/onednn.h"
 #include "backend/cpu/ops/reductions.h"
 #include "backend/cpu/ops/rules.h"
+#include "backend/cpu/ops/thin_layer.h"
 
 namespace convoy::cpu {
 namespace {
@@ -47,23 +48,35 @@ Matrix weights(Lowering& lowering, const InnerProduct& op) {
 }
 
 void inner_product(Lowering& lowering, const InnerProduct& op) {
-  multiply(lowering, flattened(lowering, 0, op.axis), weights(lowering, op).transposed(), lowering.output(),
-           lowering.input(2));
+  const Matrix x = flattened(lowering, 0, op.axis);
+  const Matrix w = weights(lowering, op);
+  if (const ThinLayer layer{x.rows, w.columns, w.rows}; !op.transposed && layer.applies()) {
+    return layer.add_forward(lowering, x.slot, w.slot, lowering.input(2), lowering.output());
+  }
+  multiply(lowering, x, w.transposed(), lowering.output(), lowering.input(2));
 }
 
 void inner_product_input_gradient(Lowering& lowering, const InnerProductInputGradient& op) {
-  multiply(lowering, flattened(lowering, 0, -1), weights(lowering, op.forward), lowering.output());
+  const Matrix dy = flattened(lowering, 0, -1);
+  const Matrix w = weights(lowering, op.forward);
+  if (const ThinLayer layer{dy.rows, w.columns, w.rows}; !op.forward.transposed && layer.applies()) {
+    return layer.add_input_gradient(lowering, dy.slot, w.slot, lowering.output());
+  }
+  multiply(lowering, dy, w, lowering.output());
 }
 
 void inner_product_weight_gradient(Lowering& lowering, const InnerProductWeightGradient& op) {
   const Matrix dy = flattened(lowering, 0, -1);
-  if (const Slot dw = lowering.output_if_needed(0)) {
-    const Matrix x = flattened(lowering, 1, op.forward.axis);
-    op.forward.transposed ? multiply(lowering, x.transposed(), dy, dw) : multiply(lowering, dy.transposed(), x, dw);
-  }
   if (const Slot dbias = lowering.output_if_needed(1)) {
     add_channel_sums(lowering, {dy.rows, dy.columns}, {dy.slot, dy.columns}, {}, {}, dbias, {});
   }
+  if (!lowering.needs_output(0)) return;
+  const Matrix x = flattened(lowering, 1, op.forward.axis);
+  if (op.forward.transposed) return multiply(lowering, x.transposed(), dy, lowering.output());
+  if (const ThinLayer layer{x.rows, x.columns, dy.columns}; layer.applies()) {
+    return layer.add_weight_gradient(lowering, dy.slot, x.slot, lowering.output());
+  }
+  multiply(lowering, dy.transposed(), x, lowering.output());
 }
 
 }  // namespace

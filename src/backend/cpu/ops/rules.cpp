@@ -15,7 +15,7 @@ Rules::Rules() {
 }
 
 void Rules::apply(Lowering& lowering, const Op& op) const {
-  const auto rule = rules_.find(op.name());
+  const auto rule = rules_.find(op.type());
   if (rule == rules_.end()) throw std::logic_error(fmt::format("the CPU back end has no rule for {}", op.name()));
   rule->second(lowering, op);
 }

@@ -2,7 +2,7 @@
 
 #include <functional>
 #include <map>
-#include <string_view>
+#include <typeindex>
 
 #include "backend/cpu/lowering.h"
 
@@ -15,13 +15,13 @@ class Rules {
 
   template <OpType T>
   void add(void (*rule)(Lowering&, const T&)) {
-    rules_[T::kName] = [rule](Lowering& lowering, const Op& op) { rule(lowering, *op.as<T>()); };
+    rules_[typeid(T)] = [rule](Lowering& lowering, const Op& op) { rule(lowering, *op.as<T>()); };
   }
 
   void apply(Lowering& lowering, const Op& op) const;
 
  private:
-  std::map<std::string_view, std::function<void(Lowering&, const Op&)>> rules_;
+  std::map<std::type_index, std::function<void(Lowering&, const Op&)>> rules_;
 };
 
 void add_batch_norm_rules(Rules& rules);

@@ -15,6 +15,9 @@ Graph expand_batch_norms(const Graph& graph);
 /// parts are then read by nothing else, and need not exist apart.
 Graph mask_before_split(const Graph& graph);
 
+/// Takes a convolution's gradients straight from the gradient of the max pooling behind it, where that is cheaper.
+Graph use_pooling_sparsity(const Graph& graph, const CpuOptions& options);
+
 /// Lets convolutions, their input gradients and normalizations take on the cheap ops that follow them.
 Graph fuse_epilogues(const Graph& graph, const CpuOptions& options);
 
