@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/command.h"
 #include "train/benchmark.h"
 
@@ -6,19 +8,63 @@ namespace {
 
 constexpr int64_t kDefaultSteps = 20;
 
+Json layers_as_json(const BenchmarkResult& result) {
+  std::vector<Json> layers;
+  layers.reserve(result.ops.size());
+  for (const OpProfile& op : result.ops) {
+    layers.push_back(Json::object({{"layer", op.layer},
+                                   {"op", op.op},
+                                   {"kernel", op.kernel},
+                                   {"ms", 1000 * op.seconds},
+                                   {"gflop_per_s", op.flops / op.seconds / 1e9},
+                                   {"gb_per_s", op.bytes / op.seconds / 1e9},
+                                   {"roofline_share", roofline_share(op, result.roofline)}}));
+  }
+  return Json::array(layers);
+}
+
+std::string layers_as_text(const BenchmarkResult& result) {
+  const auto widest = [&](std::string OpProfile::* column, std::string_view title) {
+    size_t width = title.size();
+    for (const OpProfile& op : result.ops) width = std::max(width, (op.*column).size());
+    return width;
+  };
+  const size_t layer = widest(&OpProfile::layer, "layer");
+  const size_t name = widest(&OpProfile::op, "op");
+  const size_t kernel = widest(&OpProfile::kernel, "kernel");
+  std::string text = fmt::format("{:{}}  {:{}}  {:{}}        ms  GFLOP/s   GB/s  roofline\n", "layer", layer, "op",
+                                 name, "kernel", kernel);
+  for (const OpProfile& op : result.ops) {
+    text += fmt::format("{:{}}  {:{}}  {:{}} {:9.3f} {:8.0f} {:6.1f} {:8.0f}%\n", op.layer, layer, op.op, name,
+                        op.kernel, kernel, 1000 * op.seconds, op.flops / op.seconds / 1e9, op.bytes / op.seconds / 1e9,
+                        100 * roofline_share(op, result.roofline));
+  }
+  return text +
+         fmt::format("\nroof    {:.0f} GFLOP/s and {:.0f} GB/s, measured; Winograd and sparse kernels can pass 100%\n",
+                     result.roofline.flops / 1e9, result.roofline.bytes / 1e9);
+}
+
 Report run(const Arguments& arguments, Collective& ranks, Console& console) {
-  const Context context = {ranks, claim_resources(ranks, arguments.threads, console.notifier()), console.notifier()};
-  const BenchmarkResult result = benchmark(arguments.request, arguments.steps.value_or(kDefaultSteps), context);
-  return {.json = Json::object({{"samples_per_s", result.samples_per_second},
-                                {"step_ms", 1000 * result.step_seconds},
-                                {"peak_rss_mb", mebibytes(result.peak_resident_bytes)},
-                                {"parameters", result.parameters},
-                                {"first_step_s", result.first_step_seconds},
-                                {"loss", result.loss},
-                                {"workers", ranks.size()},
-                                {"threads", context.resources.threads},
-                                {"global_batch", result.global_batch}}),
-          .text = fmt::format("net     {}{} parameters, global batch {} on {} of {}\n"
+  const Context context = make_context(arguments, ranks, console);
+  const BenchmarkResult result =
+      benchmark(arguments.request, arguments.steps.value_or(kDefaultSteps), arguments.layers, context);
+  Json::Members keys = {{"samples_per_s", result.samples_per_second},
+                        {"step_ms", 1000 * result.step_seconds},
+                        {"peak_rss_mb", mebibytes(result.peak_resident_bytes)},
+                        {"parameters", result.parameters},
+                        {"first_step_s", result.first_step_seconds},
+                        {"loss", result.loss},
+                        {"workers", ranks.size()},
+                        {"threads", context.resources.threads},
+                        {"global_batch", result.global_batch}};
+  if (arguments.layers) {
+    keys.emplace_back("layers", layers_as_json(result));
+    keys.emplace_back("roofline", Json::object({{"gflop_per_s", result.roofline.flops / 1e9},
+                                                {"gb_per_s", result.roofline.bytes / 1e9}}));
+  }
+  return {.json = Json::object(keys),
+          .text = (arguments.layers ? layers_as_text(result) : "") +
+                  fmt::format("net     {}{} parameters, global batch {} on {} of {}\n"
                               "speed   {:.5g} samples/s, {:.4g} ms a step\n"
                               "start   {:.2f} s to the end of the first step\n"
                               "memory  {} at the peak\n",
@@ -35,8 +81,8 @@ Command bench_command() {
           .caffe_name = "time",
           .summary = "Time whole training steps on synthetic data",
           .example = "--net resnet50 --batch 16",
-          .flags = {"--net", "--model", "--weights", "--data", "--batch", "--global-batch", "--steps", "--set",
-                    "--workers", "--threads", "--device", "--seed"},
+          .flags = {"--net", "--model", "--weights", "--data", "--batch", "--global-batch", "--steps", "--layers",
+                    "--set", "--workers", "--threads", "--convolutions", "--device", "--seed"},
           .run = run};
 }
 

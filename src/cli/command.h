@@ -20,8 +20,16 @@ struct Arguments {
   std::string file;  ///< What `check` checks.
   std::optional<int> workers;
   std::optional<int> threads;
+  std::optional<Convolutions> convolutions;
   std::optional<int64_t> steps;
+  bool layers = false;
 };
+
+/// Claims this rank's threads and memory. Collective.
+inline Context make_context(const Arguments& arguments, Collective& ranks, Console& console) {
+  return {ranks, claim_resources(ranks, arguments.threads, console.notifier()), console.notifier(),
+          arguments.convolutions.value_or(Convolutions::fastest)};
+}
 
 /// What a command has to say on standard output, in either form.
 struct Report {

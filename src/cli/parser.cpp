@@ -41,7 +41,9 @@ class Flags {
         {"--epochs", [&] { add_epochs(); }},
         {"--seed", [&] { add_seed(); }},
         {"--set", [&] { add_set(); }},
-        {"--shuffle", [&] { add_shuffle(); }},
+        {"--shuffle", [&] { choice("--shuffle", request_.shuffle, "The order of training"); }},
+        {"--convolutions", [&] { choice("--convolutions", arguments_.convolutions, "Their algorithms"); }},
+        {"--layers", [&] { app_.add_flag("--layers", arguments_.layers, "Also time each op"); }},
         {"--device", [&] { add_device(); }},
         {"--snapshot", [&] { add_snapshot(); }}};
     flags.at(flag)();
@@ -80,6 +82,16 @@ class Flags {
     number<T>(names, target, 1, most, help);
   }
 
+  template <typename Enum>
+  void choice(const std::string& name, std::optional<Enum>& target, const std::string& help) {
+    static constexpr auto kNames = names_of(Enum{});
+    option(name, fmt::format("{}", fmt::join(kNames, "|")), help, [name, &target](const std::string& value) {
+      const auto* found = std::ranges::find(kNames, value);
+      if (found == kNames.end()) throw InputError("{} is one of {}, not \"{}\"", name, fmt::join(kNames, ", "), value);
+      target = static_cast<Enum>(found - kNames.begin());
+    });
+  }
+
   void add_epochs() { number("--epochs", request_.epochs, 1e-9, 1e9, "Passes over the data, in place of max_iter"); }
 
   void add_seed() {
@@ -91,15 +103,6 @@ class Flags {
     option("--set", "FIELD=VALUE", "Any field of a solver; may be repeated", [&request = request_](const auto& value) {
       request.overrides.push_back(value);
     })->trigger_on_parse();
-  }
-
-  void add_shuffle() {
-    option("--shuffle", "global|shard|none", "The order of training", [&request = request_](const std::string& value) {
-      const auto names = names_of(Shuffle{});
-      const auto* found = std::ranges::find(names, value);
-      if (found == names.end()) throw InputError("--shuffle is one of {}, not \"{}\"", fmt::join(names, ", "), value);
-      request.shuffle = static_cast<Shuffle>(found - names.begin());
-    });
   }
 
   void add_device() {

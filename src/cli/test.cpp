@@ -5,7 +5,7 @@ namespace convoy::cli {
 namespace {
 
 Report run(const Arguments& arguments, Collective& ranks, Console& console) {
-  const Context context = {ranks, claim_resources(ranks, arguments.threads, console.notifier()), console.notifier()};
+  const Context context = make_context(arguments, ranks, console);
   const ScoringResult result = score(arguments.request, arguments.steps, context);
   return {.json = Json::object({{"samples", result.samples}, {"test", result.scores}}),
           .text = fmt::format("{}: {}\n", count_of(result.samples, "sample"), format_scores(result.scores))};
@@ -18,7 +18,7 @@ Command test_command() {
           .summary = "Score a trained net once on every sample",
           .example = "--model runs/first --data test_lmdb",
           .flags = {"--model", "--net", "--weights", "--data", "--batch", "--global-batch", "--iterations", "--workers",
-                    "--threads", "--device", "--seed"},
+                    "--threads", "--convolutions", "--device", "--seed"},
           .run = run};
 }
 

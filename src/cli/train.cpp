@@ -45,7 +45,7 @@ std::string split_as_text(const TimeSplit& time) {
 }
 
 Report run(const Arguments& arguments, Collective& ranks, Console& console) {
-  const Context context = {ranks, claim_resources(ranks, arguments.threads, console.notifier()), console.notifier()};
+  const Context context = make_context(arguments, ranks, console);
   Setup setup(arguments.request, context);
   const int64_t iterations = setup.settings.iterations;
   const TrainingResult result = train(
@@ -81,13 +81,13 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
 }  // namespace
 
 Command train_command() {
-  return {
-      .name = "train",
-      .summary = "Train a net, or resume the run in --out",
-      .example = "examples/fashion-mnist/solver.prototxt --workers 2 --out runs/first",
-      .flags = {"SOLVER", "--net", "--model", "--weights", "--data", "--val", "--batch", "--global-batch", "--epochs",
-                "--set", "--workers", "--threads", "--device", "--seed", "--shuffle", "--out", "--snapshot"},
-      .run = run};
+  return {.name = "train",
+          .summary = "Train a net, or resume the run in --out",
+          .example = "examples/fashion-mnist/solver.prototxt --workers 2 --out runs/first",
+          .flags = {"SOLVER", "--net", "--model", "--weights", "--data", "--val", "--batch", "--global-batch",
+                    "--epochs", "--set", "--workers", "--threads", "--convolutions", "--device", "--seed", "--shuffle",
+                    "--out", "--snapshot"},
+          .run = run};
 }
 
 }  // namespace convoy::cli

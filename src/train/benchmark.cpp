@@ -37,9 +37,25 @@ int64_t largest_peak(Collective& ranks) {
   return largest;
 }
 
+std::vector<OpProfile> median_profile(Stepper& stepper, const Batch& batch, int64_t steps) {
+  std::vector<OpProfile> ops;
+  std::vector<std::vector<double>> seconds;
+  for (int64_t iteration = 0; iteration < steps; ++iteration) {
+    ops = stepper.profile(batch, iteration, kRate);
+    seconds.resize(ops.size());
+    for (size_t i = 0; i < ops.size(); ++i) seconds[i].push_back(ops[i].seconds);
+  }
+  for (size_t i = 0; i < ops.size(); ++i) ops[i].seconds = median(seconds[i]);
+  return ops;
+}
+
 }  // namespace
 
-BenchmarkResult benchmark(const Request& request, int64_t steps, const Context& context) {
+double roofline_share(const OpProfile& op, const Roofline& roofline) {
+  return std::max(op.flops / roofline.flops, op.bytes / roofline.bytes) / op.seconds;
+}
+
+BenchmarkResult benchmark(const Request& request, int64_t steps, bool time_ops, const Context& context) {
   const Problem problem = read_problem(request, context.notify, context.notify);
   const Recipe& recipe = problem.solver.recipe;
   const Net net = problem.training_net();
@@ -72,6 +88,10 @@ BenchmarkResult benchmark(const Request& request, int64_t steps, const Context& 
   result.step_seconds = median(seconds);
   result.samples_per_second = static_cast<double>(global_batch * recipe.accumulation) / result.step_seconds;
   result.peak_resident_bytes = largest_peak(context.ranks);
+  if (time_ops) {
+    result.ops = median_profile(stepper, samples.batch(), steps);
+    result.roofline = engine.backend().measure_roofline();
+  }
   return result;
 }
 

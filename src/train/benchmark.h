@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "backend/backend.h"
 #include "train/request.h"
 
 namespace convoy {
@@ -16,9 +18,15 @@ struct BenchmarkResult {
   double first_step_seconds = 0;    ///< From the start of the process to the end of its first step.
   double loss = 0;                  ///< Of the last step.
   int64_t peak_resident_bytes = 0;  ///< Of the largest rank.
+  std::vector<OpProfile> ops;       ///< If they were asked for: this rank's, each with its median time.
+  Roofline roofline;                ///< Likewise.
 };
 
+/// An op's speed as a fraction of the most that the roofline allows it. An algorithm that saves arithmetic, or a tensor
+/// that stays in cache, can take it above 1.
+double roofline_share(const OpProfile& op, const Roofline& roofline);
+
 /// Times whole iterations of training on synthetic data, after a few that are not timed. Collective.
-BenchmarkResult benchmark(const Request& request, int64_t steps, const Context& context);
+BenchmarkResult benchmark(const Request& request, int64_t steps, bool time_ops, const Context& context);
 
 }  // namespace convoy

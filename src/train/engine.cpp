@@ -33,7 +33,7 @@ class TimedRanks final : public Collective {
 Engine::Engine(const Context& context)
     : context_(context),
       peers_(std::make_unique<TimedRanks>(context.ranks, trace_)),
-      backend_(make_cpu_backend({.threads = context.resources.threads}, *peers_)) {}
+      backend_(make_cpu_backend({context.resources.threads, context.convolutions}, *peers_)) {}
 
 std::unique_ptr<Plan> Engine::compile(const Graph& graph) {
   int64_t new_bytes = 0;

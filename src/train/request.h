@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/cpu/options.h"
 #include "core/collective.h"
 #include "core/error.h"
 #include "data/sampler.h"
@@ -34,6 +35,7 @@ struct Context {
   Collective& ranks;
   Resources resources;
   Notify notify;
+  Convolutions convolutions = Convolutions::fastest;
 };
 
 }  // namespace convoy

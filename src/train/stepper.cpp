@@ -1,5 +1,6 @@
 #include "train/stepper.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <ranges>
@@ -38,6 +39,13 @@ StepResult Stepper::step(const NextBatch& next_batch, int64_t iteration, float r
   const std::array inputs = {std::span<const float>(&rate, 1)};
   trace.time(Activity::update, [&] { update_->run({.inputs = inputs, .iteration = iteration}); });
   return result;
+}
+
+std::vector<OpProfile> Stepper::profile(const Batch& batch, int64_t iteration, float rate) {
+  std::vector<OpProfile> ops = first_batch_->profile({.inputs = batch.inputs, .seed = seed_, .iteration = iteration});
+  const std::array inputs = {std::span<const float>(&rate, 1)};
+  std::ranges::move(update_->profile({.inputs = inputs, .iteration = iteration}), std::back_inserter(ops));
+  return ops;
 }
 
 /// The ranks meet here, so the sum of the gradients that follows is all transfer and no waiting.

@@ -27,6 +27,8 @@ class Stepper {
 
   /// Collective. If the loss is not finite, every rank throws the same RunError, and the parameters stay as they were.
   StepResult step(const NextBatch& next_batch, int64_t iteration, float rate);
+  /// The same work on one batch, with each op timed, but without the sum of the gradients over the ranks.
+  std::vector<OpProfile> profile(const Batch& batch, int64_t iteration, float rate);
 
  private:
   void add_outputs(const Plan& plan, StepResult& result);

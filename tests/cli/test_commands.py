@@ -196,6 +196,23 @@ def test_bench_reports_the_whole_job(convoy):
     assert result["first_step_s"] > 0
 
 
+def test_bench_times_each_op_with_the_kernels_asked_for(convoy):
+    bench = ("bench", "--net", "lenet", "--batch", 16, "--steps", 1, "--threads", 1, "--layers")
+    losses = []
+    for choice in ("direct", "winograd", "onednn"):
+        result = convoy(*bench, "--convolutions", choice)
+        (op,) = (op for op in result["layers"] if (op["layer"], op["op"]) == ("conv2", "Convolution"))
+        assert op["kernel"].split()[0] == choice
+        assert op["gflop_per_s"] * op["ms"] * 1e6 == pytest.approx(2 * 16 * 8 * 8 * 50 * 20 * 25)
+        roof = result["roofline"]
+        shares = (op["gflop_per_s"] / roof["gflop_per_s"], op["gb_per_s"] / roof["gb_per_s"])
+        assert op["roofline_share"] == pytest.approx(max(shares))
+        losses.append(result["loss"])
+    assert losses == pytest.approx([losses[0]] * 3, rel=1e-5)
+    assert "ConvolutionWeightGradient" in convoy.run(*bench).stdout
+    assert "fastest, direct, winograd, onednn" in convoy.fails(*bench, "--convolutions", "fft")
+
+
 @pytest.mark.parametrize("head", ["Softmax", "TanH"])
 def test_bench_gives_a_deploy_net_a_loss_and_weights(convoy, tmp_path, head):
     (tmp_path / "deploy.prototxt").write_text(DEPLOY.replace("Softmax", head))
