@@ -13,16 +13,17 @@ dependencies:
   - pkg-config
   # Compute. One OpenMP runtime, LLVM's, serves oneDNN and our kernels.
   - onednn >=3.10,<4 *omp*
-  - libhwy >=1.3,<2
+  - libhwy >=1.4,<2
   - llvm-openmp >=19
   - _openmp_mutex =*=*_llvm
   - libhwloc >=2.11,<3
   - mpich >=4.3,<6
   # Formats
   - libprotobuf >=6.30,<8
-  - lmdb >=0.9.31,<1
   - hdf5 >=1.14,<3 nompi*
   - zlib >=1.3,<2
+  - libjpeg-turbo >=3,<4
+  - libpng >=1.6,<2
   - xxhash >=0.8,<1
   # Plumbing
   - cli11 >=2.4,<3
@@ -38,3 +39,4 @@ dependencies:
   - h5py >=3.11
   - python-lmdb >=1.5
   - safetensors >=0.4
+  - pillow >=11
