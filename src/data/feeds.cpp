@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "storage/uri.h"
 
 namespace convoy {
 namespace {
@@ -69,15 +70,6 @@ class SideBySide final : public Source {
   std::string first_uri_;
 };
 
-/// A name with a comma in it is no list if that file exists.
-Names split_list(const std::string& list) {
-  std::error_code ignored;
-  if (std::filesystem::exists(list, ignored)) return {list};
-  Names uris;
-  for (const auto uri : std::views::split(list, ',')) uris.emplace_back(uri.begin(), uri.end());
-  return uris;
-}
-
 Names inputs_of(std::span<const Feed> feeds) {
   Names inputs;
   for (const Feed& feed : feeds) {
@@ -87,7 +79,7 @@ Names inputs_of(std::span<const Feed> feeds) {
 }
 
 void add_list(SideBySide& table, const std::string& list, std::span<const Feed> feeds) {
-  const Names uris = split_list(list);
+  const Names uris = split_uris(list);
   const Names inputs = inputs_of(feeds);
   if (uris.size() == 1) {
     table.add(uris[0], inputs);

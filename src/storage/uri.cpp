@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 
 #include "core/error.h"
 
@@ -32,6 +33,14 @@ std::filesystem::path local_path(std::string_view uri) {
     throw InputError("{}: {}:// is not supported; use a local or mounted file system", uri, scheme);
   }
   return uri;
+}
+
+std::vector<std::string> split_uris(const std::string& list) {
+  std::error_code ignored;
+  if (std::filesystem::exists(list, ignored)) return {list};
+  std::vector<std::string> uris;
+  for (const auto uri : std::views::split(list, ',')) uris.emplace_back(uri.begin(), uri.end());
+  return uris;
 }
 
 }  // namespace convoy

@@ -23,12 +23,10 @@ bool exists(const std::string& path) {
   return fs::exists(path, ignored);
 }
 
-/// As in Caffe, commas separate files, unless they are part of a name.
 std::vector<fs::path> weight_files(const std::string& list) {
-  if (exists(list)) return {list};
   std::vector<fs::path> files;
-  for (const auto name : std::views::split(list, ',')) {
-    files.push_back(in_context("--weights", [&] { return local_path({name.begin(), name.end()}); }));
+  for (const std::string& name : split_uris(list)) {
+    files.push_back(in_context("--weights", [&] { return local_path(name); }));
   }
   return files;
 }

@@ -113,14 +113,16 @@ TEST_F(Hdf5, ReadsListsAsPeopleSaveThem) {
         write(name, {"data": x[rows], "label": y[rows]})
     Path("windows.txt").write_bytes("\ufeffa.h5\r\n\r\nnone.h5\r\n  b c.h5\t\r\n# last\r\n".encode() + bytes(Path("d.h5").resolve()))
     Path("one-line.txt").write_text("a.h5 none.h5 b c.h5\nd.h5\n")
+    Path("mac.txt").write_bytes(b"# first\ra.h5\rb c.h5\rd.h5\r")
     for row in range(100):
         write(f"{row}.h5", {"data": x[[row % 50]], "label": y[[row % 50]]}, compression="gzip" if row % 2 else None)
     Path("long.txt").write_text("".join(f"{row}.h5\n" for row in range(100)))
     expect("windows.txt", x, y)
     expect("one-line.txt", x, y)
+    expect("mac.txt", x, y)
     expect("long.txt", np.vstack([x, x]), np.hstack([y, y]))
   )");
-  EXPECT_EQ(expect_values_of_all(), 3);
+  EXPECT_EQ(expect_values_of_all(), 4);
   EXPECT_THAT(open("windows.txt")->locate(7, 1), testing::EndsWith("b c.h5: dataset \"label\", row 0"));
 }
 

@@ -71,6 +71,7 @@ std::unique_ptr<Source> open_hdf5_list(const InputFile& file, InputNames inputs)
   std::string text = file.read(0, file.size());
   if (constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf"; text.starts_with(kByteOrderMark))
     text.erase(0, kByteOrderMark.size());
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');  // As classic Mac OS ends lines.
   std::vector<fs::path> paths;
   int64_t number = 0;
   for (const auto piece : std::views::split(text, '\n')) {
