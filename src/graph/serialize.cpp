@@ -1,6 +1,7 @@
 #include "graph/serialize.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <type_traits>
@@ -56,6 +57,8 @@ Json encode(T value) {
     return value.dims();
   } else if constexpr (std::is_same_v<T, ValueId>) {
     return value.index;
+  } else if constexpr (std::is_same_v<T, float>) {
+    return std::isinf(value) ? Json(value > 0 ? "inf" : "-inf") : Json(value);  // JSON has no such numbers.
   } else if constexpr (kIs<T, std::optional>) {
     return value ? encode(*value) : Json();
   } else if constexpr (kIs<T, std::vector>) {
@@ -83,6 +86,8 @@ T decode(const Json& json) {
     value = Shape(json.get<std::vector<int64_t>>());
   } else if constexpr (std::is_same_v<T, ValueId>) {
     value.index = json.get<int>();
+  } else if constexpr (std::is_same_v<T, float>) {
+    value = json == "inf" ? INFINITY : json == "-inf" ? -INFINITY : json.get<float>();
   } else if constexpr (kIs<T, std::optional>) {
     if (!json.is_null()) value = decode<typename T::value_type>(json);
   } else if constexpr (kIs<T, std::vector>) {

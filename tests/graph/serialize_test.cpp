@@ -61,6 +61,14 @@ TEST(Serialize, ReadsVersionOneWithDefaultsForWhatItLacks) {
   EXPECT_EQ(graph.nodes().at(0).op.as<Activation>()->slope, 0.5F);
 }
 
+TEST(Serialize, KeepsInfiniteLimits) {
+  Graph graph;
+  graph.add(Activation{.kind = Activation::Kind::clip, .low = -INFINITY, .high = INFINITY}, {graph.add_input("x", {1})});
+  const Graph read = deserialize_graph(serialize(graph));
+  EXPECT_EQ(read.nodes().at(0).op.as<Activation>()->low, -INFINITY);
+  EXPECT_EQ(read.nodes().at(0).op.as<Activation>()->high, INFINITY);
+}
+
 TEST(Serialize, NamesWhatIsWrongWithAText) {
   const auto reading_with = [](const std::string& old, const std::string& now) {
     std::string text = serialize(small_net());
