@@ -65,12 +65,12 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   return {.json = Json::object(keys),
           .text = (arguments.layers ? layers_as_text(result) : "") +
                   fmt::format("net     {}{} parameters, global batch {} on {} of {}\n"
-                              "speed   {:.5g} samples/s, {:.4g} ms a step\n"
+                              "speed   {}, {:.2f} ms a step\n"
                               "start   {:.2f} s to the end of the first step\n"
                               "memory  {} at the peak\n",
                               result.net.empty() ? "" : result.net + ": ", result.parameters, result.global_batch,
                               count_of(ranks.size(), "rank"), count_of(context.resources.threads, "thread"),
-                              result.samples_per_second, 1000 * result.step_seconds, result.first_step_seconds,
+                              format_speed(result.samples_per_second), 1000 * result.step_seconds, result.first_step_seconds,
                               format_bytes(result.peak_resident_bytes))};
 }
 

@@ -94,6 +94,10 @@ std::string format_scores(const Scores& scores) {
   return text;
 }
 
+std::string format_speed(double samples_per_second) {
+  return fmt::format("{:.{}f} samples/s", samples_per_second, samples_per_second < 100 ? 2 : 0);
+}
+
 std::string count_of(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

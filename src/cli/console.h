@@ -48,6 +48,9 @@ class Console {
 /// Formats as "accuracy 0.8875, loss 0.3120".
 std::string format_scores(const Scores& scores);
 
+/// Formats as "2.61 samples/s" or "13920 samples/s".
+std::string format_speed(double samples_per_second);
+
 /// Formats as "1 rank" or "2 ranks".
 std::string count_of(int64_t count, std::string_view noun);
 
