@@ -30,6 +30,8 @@ SEED = 1
 FACTOR = 3
 FLOOR = 1e-4
 MAX_INPUTS = 8
+# Inputs this small seldom get Winograd's algorithm, as real ones do, unless it is asked for.
+CONVOLUTIONS = ("fastest", "winograd")
 # A step of plain SGD at this rate leaves -RATE times the gradient in place of each weight, to the last bit or so.
 RATE = 2.0**30
 
@@ -103,7 +105,7 @@ def step_in_pytorch(net: Net, model: nn.Module, data: Tensor, labels: Tensor) ->
     }
 
 
-def step_in_convoy(name: str, model: nn.Module, data: Tensor, labels: Tensor, threads: int) -> Results:
+def step_in_convoy(name: str, model: nn.Module, data: Tensor, labels: Tensor, flags: list[object]) -> Results:
     names, state = convoy_names(model), model.state_dict()
     before = {names[key]: state[key] for key in names}
     settings = {"type": "SGD", "lr_policy": "fixed", "base_lr": RATE, "momentum": 0, "weight_decay": 0, "max_iter": 1}
@@ -115,7 +117,7 @@ def step_in_convoy(name: str, model: nn.Module, data: Tensor, labels: Tensor, th
         result = convoy(
             *("train", "--net", name, "--weights", folder / "weights.safetensors", "--out", folder / "run"),
             *("--data", f"{folder / 'data.npy'},{folder / 'labels.npy'}", "--batch", len(data), "--shuffle", "none"),
-            *("--seed", SEED, "--threads", threads),
+            *("--seed", SEED, *flags),
             *(word for field, value in settings.items() for word in ("--set", f"{field}={value}")),
         )
         stored = load_file(folder / "run" / "model.safetensors")
@@ -149,7 +151,7 @@ def judge(subject: str, ours: list[Error], theirs: list[Error]) -> bool:
     return passed
 
 
-def agrees(name: str, threads: int) -> bool:
+def agrees(name: str, threads: int, convolutions: str) -> bool:
     net, case = NETS[name], CASES[name]
     torch.manual_seed(SEED)
     model = make_model(net, case.shape[1:])
@@ -160,14 +162,14 @@ def agrees(name: str, threads: int) -> bool:
         data = (raw - case.mean) * case.scale
         exact = step_in_pytorch(net, model, data.double(), labels)
         in_pytorch = step_in_pytorch(net, model, data, labels)
-        in_convoy = step_in_convoy(name, model, raw, labels, threads)
+        in_convoy = step_in_convoy(name, model, raw, labels, ["--threads", threads, "--convolutions", convolutions])
         for part in filter(exact.get, exact):
             ours[part].append(worst_error(in_convoy[part], exact[part]))
             theirs[part].append(worst_error(in_pytorch[part], exact[part]))
         if all(min(errors).size <= FLOOR for errors in ours.values()):
             break  # No further input could change the verdict.
 
-    verdicts = [judge(f"{name:15} {part:11}", ours[part], theirs[part]) for part in ours]
+    verdicts = [judge(f"{name:15} {convolutions:9} {part:11}", ours[part], theirs[part]) for part in ours]
     return all(verdicts)
 
 
@@ -177,7 +179,7 @@ def main() -> int:
     parser.add_argument("--threads", type=int, default=os.process_cpu_count(), help="default: %(default)s")
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
-    verdicts = [agrees(name, args.threads) for name in args.nets or CASES]
+    verdicts = [agrees(name, args.threads, choice) for name in args.nets or CASES for choice in CONVOLUTIONS]
     return 0 if all(verdicts) else 1
 
 
