@@ -10,7 +10,7 @@
 
 namespace convoy::test {
 
-inline Graph built_in(std::string_view name, int64_t batch, std::optional<Shape> sample = {}) {
+inline Graph built_in(std::string_view name, int64_t batch, const std::optional<Shape>& sample = {}) {
   const Net net = zoo::net(name, Phase::train);
   const auto& columns = net.feeds[0].columns;
   return net.build({{"data", Shape{batch} + sample.value_or(columns[0].shape.value_or(Shape{}))},

@@ -1,6 +1,9 @@
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "backend/trial.h"
+#include "graph/ops/pooling.h"
 #include "graph/training.h"
 #include "support/expect.h"
 
@@ -11,6 +14,7 @@ struct Problem {
   Convolution op;
   Shape x;
   int64_t outputs;
+  std::optional<Pooling> pooling;  ///< A max pooling of the outputs.
 
   std::string describe() const {
     std::string text = fmt::format("{} to {} channels in {} groups;", x, outputs, op.groups);
@@ -20,19 +24,6 @@ struct Problem {
     }
     return text;
   }
-};
-
-/// Draws whole numbers in [low, high].
-class Dice {
- public:
-  explicit Dice(uint64_t seed) : random_(seed) {}
-  int64_t operator()(int64_t low, int64_t high) {
-    return low + static_cast<int64_t>(random_.below(count_++, high - low + 1));
-  }
-
- private:
-  Random random_;
-  uint64_t count_ = 0;
 };
 
 Problem draw_problem(Dice& dice, bool unit_stride, int64_t groups, int64_t most_channels) {
@@ -50,35 +41,53 @@ Problem draw_problem(Dice& dice, bool unit_stride, int64_t groups, int64_t most_
   return problem;
 }
 
-/// Compares all three passes with plain loops in double, on every SIMD target.
-void check(const Problem& problem, Convolutions algorithm, int threads) {
+/// The gradient of `y` when `arriving` is that of its max pooling `pooled`. No two elements of y are equal.
+Doubles spread(const Shape& shape, const Doubles& y, const Doubles& pooled, const Doubles& arriving) {
+  const int64_t plane = shape.elements(2);
+  const int64_t pooled_plane = std::ssize(pooled) / shape.elements(0, 2);
+  Doubles dy(y.size());
+  for (int64_t i = 0; i < std::ssize(pooled); ++i) {
+    dy[std::find(y.begin() + i / pooled_plane * plane, y.end(), pooled[i]) - y.begin()] += arriving[i];
+  }
+  return dy;
+}
+
+/// Compares all three passes with plain loops in double, on every SIMD target. Returns the kernels of all those runs.
+std::vector<std::string> check(const Problem& problem, Convolutions algorithm, int threads) {
   SCOPED_TRACE(fmt::format("{} {} threads", problem.describe(), threads));
   Trial t;
   const Shape weights = problem.op.weight_shape(problem.x, problem.outputs);
   const ValueId x = t.parameter(problem.x);
   const ValueId w = t.parameter(weights);
-  const std::string arriving = t.conclude(t.add(problem.op, {x, w}));
+  const ValueId convolved = t.add(problem.op, {x, w});
+  const std::string arriving = t.conclude(problem.pooling ? t.add(*problem.pooling, {convolved}) : convolved);
 
+  Graph observed = t.graph;
+  observed.add_output({"convolved", convolved});
   const DoublesByName values = t.values();
+  const DoublesByName outputs = evaluate(observed, values);
   const Doubles& xs = values.at(t.name_of(x));
   const Doubles& ws = values.at(t.name_of(w));
-  const Doubles& dy = values.at(arriving);
-  Doubles y(dy.size());
+  Doubles dy = values.at(arriving);
+  if (problem.pooling) dy = spread(t.graph.shape(convolved), outputs.at("convolved"), outputs.at("y"), dy);
   Doubles dx(xs.size());
   Doubles dw(ws.size());
   for_each_product(problem.op, problem.x, weights, [&](int64_t i, int64_t k, int64_t o) {
-    y[o] += xs[i] * ws[k];
     dx[i] += dy[o] * ws[k];
     dw[k] += dy[o] * xs[i];
   });
 
+  std::vector<std::string> kernels;
+  const Graph backward = gradient_graph(t.graph);
   for_each_simd_target([&] {
     const CpuOptions options{threads, algorithm};
-    EXPECT_TRUE(agrees(t.run(t.graph, options).at("y").values, y));
-    const TensorMap gradients = t.run(gradient_graph(t.graph), options);
+    EXPECT_TRUE(agrees(t.run(t.graph, options).at("y").values, outputs.at("y")));
+    const TensorMap gradients = t.run(backward, options);
     EXPECT_TRUE(agrees(gradients.at(gradient_name(t.name_of(x))).values, dx));
     EXPECT_TRUE(agrees(gradients.at(gradient_name(t.name_of(w))).values, dw));
+    std::ranges::move(kernels_of(backward, options), std::back_inserter(kernels));
   });
+  return kernels;
 }
 
 int draw_threads(Dice& dice) { return static_cast<int>(dice(1, 5)); }
@@ -106,6 +115,26 @@ TEST(CpuConvolution, OneDnnOnRandomShapes) {
     check(draw_problem(dice, i % 4 == 0, dice(1, 3), 9), Convolutions::onednn, draw_threads(dice));
 }
 
+TEST(CpuConvolution, SparseGradientsOnRandomShapes) {
+  Dice dice(5);
+  std::vector<std::string> kernels;
+  for (int i = 0; i < 80; ++i) {
+    Problem problem = draw_problem(dice, i % 2 == 0, 1, 24);
+    problem.outputs += dice(0, 1) * 50;
+    problem.pooling = Pooling{.round_up = dice(0, 1) == 1};
+    for (int axis = 2; WindowAxis& along : problem.op.window) {
+      along.pad_begin = std::min(along.pad_begin, along.size - 1);  // An output that saw only padding would tie.
+      along.dilation = 1;
+      problem.x = problem.x.with(axis, std::max(problem.x[axis], along.size + 2 * along.stride));
+      problem.pooling->window.push_back({.size = dice(2, 3), .stride = dice(2, 3)});
+      ++axis;
+    }
+    std::ranges::move(check(problem, Convolutions::direct, draw_threads(dice)), std::back_inserter(kernels));
+  }
+  EXPECT_GT(std::ranges::count(kernels, "ConvolutionWeightGradient: sparse"), 40);
+  EXPECT_GT(std::ranges::count(kernels, "ConvolutionInputGradient: sparse"), 40);
+}
+
 TEST(CpuConvolution, ShapesThatSpanSeveralBlocks) {
   for (const int threads : {1, 2, 7}) {
     check({{cubic_window(2, 1)}, {2, 530, 9, 11}, 275}, Convolutions::direct, threads);
@@ -115,6 +144,8 @@ TEST(CpuConvolution, ShapesThatSpanSeveralBlocks) {
     check({{cubic_window(2, 3, 1, 1)}, {3, 12, 50, 45}, 20}, Convolutions::winograd, threads);
     check({{cubic_window(3, 3, 1, 1)}, {1, 4, 21, 22, 23}, 9}, Convolutions::winograd, threads);
   }
+  // So many threads share one set of sums, to which the tiles come in two rounds.
+  check({{cubic_window(2, 3, 1, 1)}, {3, 24, 37, 38}, 64}, Convolutions::winograd, 18);
 }
 
 }  // namespace

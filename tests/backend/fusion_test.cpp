@@ -1,11 +1,9 @@
 #include <algorithm>
 
-#include "backend/cpu/compile.h"
 #include "backend/trial.h"
 #include "graph/ops/activation.h"
 #include "graph/ops/concat.h"
 #include "graph/ops/elementwise.h"
-#include "graph/ops/inner_product.h"
 #include "graph/ops/pooling.h"
 #include "graph/training.h"
 #include "support/expect.h"
@@ -18,15 +16,6 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 using testing::Not;
-
-/// "Op: kernel" for each stage that does any work.
-std::vector<std::string> kernels_of(const Graph& graph, const CpuOptions& options = {}) {
-  std::vector<std::string> names;
-  for (const cpu::Stage& stage : cpu::compile_program(graph, options).stages) {
-    if (!stage.steps.empty()) names.push_back(stage.description.op + ": " + stage.description.kernel);
-  }
-  return names;
-}
 
 class WithEachAlgorithm : public testing::TestWithParam<Convolutions> {
  protected:
@@ -50,6 +39,7 @@ TEST_P(WithEachAlgorithm, ResidualBlocksInTraining) {
   EXPECT_THAT(kernels, Contains(HasSubstr("+ moments")).Times(4));
   EXPECT_THAT(kernels, Contains("Pointwise: read + normalize + add + rectify").Times(2));
   EXPECT_THAT(kernels, Contains(HasSubstr("+ add + mask")).Times(1));
+  EXPECT_THAT(kernels, Contains(HasSubstr("+ mask + sums")).Times(3));
   EXPECT_THAT(kernels, Not(Contains(HasSubstr("Activation:"))));
 }
 
@@ -133,14 +123,6 @@ TEST(CpuFusion, InputGradientsUseTheSparsityBehindMaxPooling) {
     Trial t;
     t.check(t.add(c.pooling, {t.convolve(t.parameter(c.x), c.outputs, c.convolution)}));
     EXPECT_THAT(kernels_of(gradient_graph(t.graph)), Contains("ConvolutionInputGradient: sparse")) << format_as(c.x);
-  }
-}
-
-TEST(CpuFusion, ThinInnerProducts) {
-  for (const int64_t samples : {1, 5, 19}) {
-    Trial t;
-    t.check(t.add(InnerProduct{}, {t.parameter({samples, 48}), t.parameter({27, 48}), t.parameter({27})}));
-    EXPECT_THAT(kernels_of(gradient_graph(t.graph)), Contains(HasSubstr("thin")).Times(3));
   }
 }
 

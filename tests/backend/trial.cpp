@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "backend/cpu/compile.h"
 #include "backend/cpu/cpu_backend.h"
 #include "graph/ops/batch_norm.h"
 #include "graph/ops/elementwise.h"
@@ -143,6 +144,14 @@ void Trial::check(ValueId y, CpuOptions options) {
       for (const auto& [name, expected] : gradients) EXPECT_TRUE(agrees(backward.at(name).values, expected)) << name;
     }
   });
+}
+
+std::vector<std::string> kernels_of(const Graph& graph, const CpuOptions& options) {
+  std::vector<std::string> names;
+  for (const cpu::Stage& stage : cpu::compile_program(graph, options).stages) {
+    if (!stage.steps.empty()) names.push_back(stage.description.op + ": " + stage.description.kernel);
+  }
+  return names;
 }
 
 void for_each_simd_target(const std::function<void()>& body) {

@@ -49,6 +49,22 @@ class Trial {
   TensorMap tensors_;
 };
 
+/// Draws whole numbers in [low, high].
+class Dice {
+ public:
+  explicit Dice(uint64_t seed) : random_(seed) {}
+  int64_t operator()(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_.below(count_++, high - low + 1));
+  }
+
+ private:
+  Random random_;
+  uint64_t count_ = 0;
+};
+
+/// "Op: kernel" for each stage that does any work.
+std::vector<std::string> kernels_of(const Graph& graph, const CpuOptions& options = {});
+
 /// Calls `body` with each SIMD target that this CPU runs as the only one.
 void for_each_simd_target(const std::function<void()>& body);
 
