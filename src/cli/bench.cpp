@@ -70,8 +70,8 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
                               "memory  {} at the peak\n",
                               result.net.empty() ? "" : result.net + ": ", result.parameters, result.global_batch,
                               count_of(ranks.size(), "rank"), count_of(context.resources.threads, "thread"),
-                              format_speed(result.samples_per_second), 1000 * result.step_seconds, result.first_step_seconds,
-                              format_bytes(result.peak_resident_bytes))};
+                              format_speed(result.samples_per_second), 1000 * result.step_seconds,
+                              result.first_step_seconds, format_bytes(result.peak_resident_bytes))};
 }
 
 }  // namespace

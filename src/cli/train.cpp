@@ -61,8 +61,7 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   const double speed = static_cast<double>(time.iterations * setup.samples_per_iteration()) / time.step_seconds();
   std::string text = fmt::format("loss   {:.4g} after {}\n", result.loss, count_of(iterations, "iteration"));
   if (!result.test.empty()) text += fmt::format("test   {}\n", format_scores(result.test));
-  if (time.iterations > 0)
-    text += fmt::format("speed  {}\nstep   {}\n", format_speed(speed), split_as_text(time));
+  if (time.iterations > 0) text += fmt::format("speed  {}\nstep   {}\n", format_speed(speed), split_as_text(time));
   text += fmt::format("model  {}\n", result.model.string());
   return {.json = Json::object({{"iterations", iterations},
                                 {"loss", result.loss},

@@ -36,7 +36,7 @@ constexpr int kMaxDepth = 16;
 
 /// Calls `visit` with a default instance of every op that a net can hold.
 void for_each_op(auto&& visit) {
-  std::apply([&](auto... ops) { (visit(ops), ...); },
+  std::apply([&](const auto&... ops) { (visit(ops), ...); },
              std::tuple<Accuracy, Activation, BatchNorm, Concat, Convolution, DistanceLoss, Dropout, InnerProduct, Lrn,
                         Maximum, Pooling, Product, Reshape, Scale, Softmax, SoftmaxLoss, Split, StopGradient, Sum>());
 }
@@ -50,7 +50,7 @@ template <typename T>
 concept Record = requires(T record) { record.fields([](const char*, auto&) {}); };
 
 template <typename T>
-Json encode(T value) {
+Json encode(const T& value) {
   if constexpr (std::is_enum_v<T>) {
     return names_of(value)[static_cast<size_t>(value)];
   } else if constexpr (std::is_same_v<T, Shape>) {
@@ -67,7 +67,7 @@ Json encode(T value) {
     return array;
   } else if constexpr (Record<T> || OpType<T>) {
     Json object = Json::object();
-    if constexpr (Record<T>) value.fields([&](const char* name, auto& field) { object[name] = encode(field); });
+    if constexpr (Record<T>) T(value).fields([&](const char* name, auto& field) { object[name] = encode(field); });
     return object;
   } else {
     return value;

@@ -63,7 +63,8 @@ TEST(Serialize, ReadsVersionOneWithDefaultsForWhatItLacks) {
 
 TEST(Serialize, KeepsInfiniteLimits) {
   Graph graph;
-  graph.add(Activation{.kind = Activation::Kind::clip, .low = -INFINITY, .high = INFINITY}, {graph.add_input("x", {1})});
+  graph.add(Activation{.kind = Activation::Kind::clip, .low = -INFINITY, .high = INFINITY},
+            {graph.add_input("x", {1})});
   const Graph read = deserialize_graph(serialize(graph));
   EXPECT_EQ(read.nodes().at(0).op.as<Activation>()->low, -INFINITY);
   EXPECT_EQ(read.nodes().at(0).op.as<Activation>()->high, INFINITY);

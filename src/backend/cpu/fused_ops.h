@@ -17,8 +17,8 @@ namespace convoy::cpu {
 /// What a kernel does to its results while they are still in cache: see kernels::Finish.
 struct Epilogue {
   /// Those after the first two are optional.
-  enum Input : uint8_t { kData, kWeights, kBias, kScale, kShift, kAddend, kWitness, kInputs };
-  enum Result : uint8_t { kY, kChoice, kMoments };
+  enum Input : uint8_t { kData, kWeights, kBias, kScale, kShift, kAddend, kWitness, kPartner, kCentre, kInputs };
+  enum Result : uint8_t { kY, kChoice, kMoments, kSums, kResults };
 
   std::optional<Rectifier> rectifier;
   std::optional<Pooling> pooling;  ///< Of the results, before all else.
@@ -33,7 +33,8 @@ struct Pointwise {
 
 /// A Convolution, a ConvolutionInputGradient or a Pointwise, with an epilogue.
 ///
-/// (Epilogue::Input...) → y, the pooling's choice, and ChannelMoments(y) if a bias is all that the epilogue has
+/// (Epilogue::Input...) → y, the pooling's choice, ChannelMoments(y) if a bias is all that the epilogue has, and
+/// GradientSums(y, partner, centre)
 template <typename Core>
 struct Fused {
   static constexpr std::string_view kName = Core::kName;
@@ -46,7 +47,7 @@ struct Fused {
   Shapes infer(const InputShapes& in) const {
     Shape y = core.infer(core_inputs(in))[0];
     if (epilogue.pooling) y = epilogue.pooling->infer(InputShapes({y}))[0];
-    return {y, y, {2, channels_of(y)}};
+    return {y, y, {2, channels_of(y)}, {2, channels_of(y)}};
   }
   double flops(const InputShapes& in) const { return Op(core).flops(core_inputs(in)); }
 };
@@ -70,6 +71,15 @@ struct Pooled {
 /// The mean and the biased variance of each channel. (x) → [2, channels]
 struct ChannelMoments {
   static constexpr std::string_view kName = "ChannelMoments";
+
+  Shapes infer(const InputShapes& in) const { return {{2, channels_of(in[0])}}; }
+};
+
+/// Σ dy and Σ dy · (x - mean) for each channel, which a BatchNormGradient then takes as a sixth input.
+///
+/// (dy, x, mean) → [2, channels]
+struct GradientSums {
+  static constexpr std::string_view kName = "GradientSums";
 
   Shapes infer(const InputShapes& in) const { return {{2, channels_of(in[0])}}; }
 };

@@ -30,8 +30,8 @@ inline Triple spatial_extents(const Shape& shape) {
 
 /// A position in a batch of volumes, which steps through them in row-major order.
 struct Position {
-  Position(int64_t index, const Triple& extents_)
-      : extents(extents_),
+  Position(int64_t index, const Triple& bounds)
+      : extents(bounds),
         sample(index / volume(extents)),
         at{index / (extents[1] * extents[2]) % extents[0], index / extents[2] % extents[1], index % extents[2]} {}
 

@@ -16,6 +16,7 @@ void OneDnn::add(const dnnl::primitive_desc_base& description, std::vector<Argum
   }
   std::vector<dnnl::memory> memories;
   std::vector<dnnl_exec_arg_t> bound;
+  bound.reserve(arguments.size());
   for (const Argument& argument : arguments) {
     bound.push_back({argument.role, memories.emplace_back(argument.description, engine_, nullptr).get()});
   }

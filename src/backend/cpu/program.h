@@ -17,6 +17,7 @@ struct Slot {
   int64_t offset = 0;
 
   explicit operator bool() const { return buffer >= 0; }
+  Slot operator+(int64_t floats) const { return {buffer, offset + floats}; }
   bool operator==(const Slot&) const = default;
 };
 

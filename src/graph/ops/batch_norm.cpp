@@ -25,9 +25,9 @@ void BatchNorm::differentiate(Backward& backward) const {
       training ? ValueIds{backward.output(kBatchMean), backward.output(kBatchInverseDeviation)}
                : backward.add_node(StoredStatistics{epsilon},
                                    {backward.input(kMean), backward.input(kVariance), backward.input(kCount)});
-  const ValueIds gradients =
-      backward.add_node(BatchNormGradient{training},
-                        {backward.gradient(), backward.input(kX), statistics[0], statistics[1], backward.input(kScale)});
+  const ValueIds gradients = backward.add_node(
+      BatchNormGradient{training},
+      {backward.gradient(), backward.input(kX), statistics[0], statistics[1], backward.input(kScale)});
   backward.give(kX, gradients[0]);
   backward.give(kScale, gradients[1]);
   backward.give(kShift, gradients[2]);

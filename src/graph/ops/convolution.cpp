@@ -14,7 +14,8 @@ double products(const Shape& y, const Shape& w) {
 
 Shape Convolution::weight_shape(const Shape& x, int64_t outputs) const {
   slide(window, x);
-  if (groups < 1 || x[1] % groups != 0) throw InputError("group {} does not divide its {} input channels", groups, x[1]);
+  if (groups < 1 || x[1] % groups != 0)
+    throw InputError("group {} does not divide its {} input channels", groups, x[1]);
   if (outputs % groups != 0) throw InputError("group {} does not divide its {} output channels", groups, outputs);
   std::vector<int64_t> dims{outputs, x[1] / groups};
   for (const WindowAxis& axis : window) dims.push_back(axis.size);

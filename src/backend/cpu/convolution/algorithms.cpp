@@ -15,9 +15,9 @@ ConvolutionShape ConvolutionShape::of(const Convolution& op, const Shape& x, con
 }
 
 const ConvolutionAlgorithm& choose_algorithm(const ConvolutionShape& shape, Pass pass, const CpuOptions& options) {
-  static const DirectConvolution kDirect;
-  static const DepthwiseConvolution kDepthwise;
-  static const WinogradConvolution kWinograd;
+  static constexpr DirectConvolution kDirect;
+  static constexpr DepthwiseConvolution kDepthwise;
+  static constexpr WinogradConvolution kWinograd;
   using enum Convolutions;
   if (options.convolutions == onednn) return onednn_convolution();
   if (options.convolutions == winograd && kWinograd.cost(shape, pass)) return kWinograd;

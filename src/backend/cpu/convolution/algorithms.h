@@ -32,8 +32,6 @@ enum class Pass : uint8_t { forward, input_gradient, weight_gradient };
 /// has them as Convolution, ConvolutionInputGradient and ConvolutionWeightGradient say.
 class ConvolutionAlgorithm {
  public:
-  virtual ~ConvolutionAlgorithm() = default;
-
   virtual std::string_view name() const = 0;
   /// An estimate of the work (see division.h), or nothing if the shape is beyond it.
   /// It rests on the shape and the CPU alone, so that runs repeat.
@@ -44,6 +42,9 @@ class ConvolutionAlgorithm {
   virtual void add_forward(Lowering& lowering, const ConvolutionShape& shape, const Destination& y) const = 0;
   virtual void add_input_gradient(Lowering& lowering, const ConvolutionShape& shape, const Destination& dx) const = 0;
   virtual void add_weight_gradient(Lowering& lowering, const ConvolutionShape& shape) const = 0;
+
+ protected:
+  ~ConvolutionAlgorithm() = default;  // Algorithms have no state, and exist only as constants.
 };
 
 const ConvolutionAlgorithm& onednn_convolution();

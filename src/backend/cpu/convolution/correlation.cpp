@@ -1,6 +1,7 @@
 #include "backend/cpu/convolution/correlation.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "backend/cpu/kernels/transpose.h"
 
@@ -35,7 +36,8 @@ Correlation Correlation::forward(const ConvolutionShape& shape) {
                      .channel_stride = taps,
                      .column_stride = shape.group_inputs() * taps,
                      .destination = shape.sliding.output};
-  for (int64_t tap = 0; tap < taps; ++tap) result.taps.push_back(tap);
+  result.taps.resize(taps);
+  std::iota(result.taps.begin(), result.taps.end(), 0);
   return result;
 }
 
@@ -70,13 +72,13 @@ std::vector<Correlation> Correlation::of(const ConvolutionShape& shape, Pass pas
   return pass == Pass::input_gradient ? input_gradient(shape) : std::vector{forward(shape)};
 }
 
-void Correlation::pack(const float* weights, int64_t group, Range ks, int64_t first, int64_t pitch,
-                       const int64_t* tap_offsets, float* to) const {
+void Correlation::pack(const float* weights, int64_t group, Range ks, int64_t first, int64_t pitch, int64_t tap_pitch,
+                       float* to) const {
   const int64_t width = std::min(pitch, columns - first);
   const float* corner = weights + group * group_stride + ks.begin * channel_stride + first * column_stride;
-  for (size_t t = 0; t < taps.size(); ++t) {
+  for (int64_t t = 0; t < std::ssize(taps); ++t) {
     const float* from = corner + taps[t];
-    float* rows = to + tap_offsets[t];
+    float* rows = to + t * tap_pitch;
     if (width < pitch) std::fill_n(rows, ks.size() * pitch, 0);
     if (channel_stride == 1) {
       kernels::transpose(from, column_stride, rows, pitch, width, ks.size());

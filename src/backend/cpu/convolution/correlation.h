@@ -35,9 +35,9 @@ struct Correlation {
   int64_t depth() const { return sliding.taps() * channels; }
   bool is_contiguous() const { return sliding.output == destination; }
 
-  /// Writes weights[t, k, column] of a group to `to` + tap_offsets[t] + (k - ks.begin) · pitch + (column - first), for
+  /// Writes weights[t, k, column] of a group to `to` + t · tap_pitch + (k - ks.begin) · pitch + (column - first), for
   /// `pitch` columns from `first` on; zeros where there are no more.
-  void pack(const float* weights, int64_t group, Range ks, int64_t first, int64_t pitch, const int64_t* tap_offsets,
+  void pack(const float* weights, int64_t group, Range ks, int64_t first, int64_t pitch, int64_t tap_pitch,
             float* to) const;
 
   /// Finishes some channels of the destination from rows of results, one for each of `pixels`.

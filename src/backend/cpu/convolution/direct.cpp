@@ -26,8 +26,6 @@ struct PackedWeights {
     const PackedWeights packed{lowering.temporary(c.groups * panels * c.depth() * width), width, panels,
                                c.depth() * width};
     if (c.depth() == 0) return packed;
-    std::vector<int64_t> offsets;
-    for (int64_t tap = 0; tap < c.sliding.taps(); ++tap) offsets.push_back(tap * c.channels * width);
     const int64_t chunks = ceil_div(c.channels, kChannels);
     lowering.add({lowering.divide(c.groups * panels * chunks, 4 * packed.panel_floats / chunks),
                   [=, weights = lowering.input(1)](const Task& task) {
@@ -37,7 +35,7 @@ struct PackedWeights {
                       const int64_t panel = by_panel ? item / chunks : item % (c.groups * panels);
                       const Range ks =
                           share_of(c.channels, by_panel ? item % chunks : item / (c.groups * panels), chunks);
-                      c.pack(task[weights], panel / panels, ks, panel % panels * width, width, offsets.data(),
+                      c.pack(task[weights], panel / panels, ks, panel % panels * width, width, c.channels * width,
                              task[packed.slot] + panel * packed.panel_floats + ks.begin * width);
                     }
                   }});

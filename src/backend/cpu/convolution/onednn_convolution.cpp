@@ -102,7 +102,7 @@ class OneDnnConvolution final : public ConvolutionAlgorithm {
 }  // namespace
 
 const ConvolutionAlgorithm& onednn_convolution() {
-  static const OneDnnConvolution kAlgorithm;
+  static constexpr OneDnnConvolution kAlgorithm;
   return kAlgorithm;
 }
 

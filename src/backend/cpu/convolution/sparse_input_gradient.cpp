@@ -20,8 +20,8 @@ constexpr int64_t kMaxSumFloats = 65536;
 /// Windows overlap, so an item is all pixels of one sample, for a slice of the input channels: it sums them in scratch,
 /// padding included. A row of a window is then one run of floats.
 struct Slices {
-  Slices(const ConvolutionShape& shape, const Sliding& pooling_)
-      : sliding(shape.sliding), pooling(pooling_), inputs(shape.inputs), outputs(shape.outputs) {
+  Slices(const ConvolutionShape& shape, const Sliding& pool)
+      : sliding(shape.sliding), pooling(pool), inputs(shape.inputs), outputs(shape.outputs) {
     const int64_t lanes = kernels::simd_widths().lanes;
     const int64_t widest = std::max<int64_t>(kernels::kMaxSparseVectors * lanes / sliding.kernel[2], 1);
     width = inputs <= widest ? inputs : widest >= lanes ? widest / lanes * lanes : widest;

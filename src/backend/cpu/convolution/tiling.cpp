@@ -39,13 +39,13 @@ kernels::Block<const float> fetch(const Source& source, int64_t sample, const Tr
 
 }  // namespace
 
-TileLayout::TileLayout(const Triple& points, int64_t channels_)
-    : channels(channels_),
+TileLayout::TileLayout(const Triple& points, int64_t width)
+    : channels(width),
       point_pitch(channels < 128 ? round_up(channels, kernels::simd_widths().lanes) : kernels::padded_pitch(channels)),
       tile_pitch(kernels::padded_pitch(volume(points) * point_pitch)),
       strides(strides_of(points, point_pitch)) {}
 
-Tiling::Tiling(const Sliding& sliding_) : sliding(sliding_) {
+Tiling::Tiling(const Sliding& window) : sliding(window) {
   for (int axis = 0; axis < 3; ++axis) {
     points[axis] = sliding.kernel[axis] > 1 ? kernels::kWinogradPoints : 1;
     size[axis] = points[axis] + 1 - sliding.kernel[axis];

@@ -13,7 +13,7 @@ struct TileLayout {
   int64_t tile_pitch = 0;
   Triple strides{};
 
-  TileLayout(const Triple& points, int64_t channels);
+  TileLayout(const Triple& points, int64_t width);
 
   kernels::Block<float> at(float* tiles, int64_t index) const { return {tiles + index * tile_pitch, strides}; }
 };
@@ -25,7 +25,7 @@ struct Tiling {
   Triple size{};    ///< The outputs of a tile.
   Triple counts{};  ///< The tiles of a sample.
 
-  explicit Tiling(const Sliding& sliding);
+  explicit Tiling(const Sliding& window);
   static bool supports(const Sliding& sliding);
 
   int64_t tiles() const { return sliding.batch * volume(counts); }

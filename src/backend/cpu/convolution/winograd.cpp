@@ -31,14 +31,12 @@ struct TransformedWeights {
     const int64_t chunks =
         std::clamp(ceil_div(lowering.options().threads, panels), ceil_div(c.channels, kWeightChunk), c.channels);
     const int64_t chunk_floats = ceil_div(c.channels, chunks) * width + kLineFloats;
-    std::vector<int64_t> offsets;
-    for (int64_t tap = 0; tap < c.sliding.taps(); ++tap) offsets.push_back(tap * chunk_floats);
     lowering.add({lowering.divide(panels * chunks, 4 * volume(tiling.points) * chunk_floats),
                   [=, weights = lowering.input(1)](const Task& task) {
                     for (int64_t item = task.items.begin; item < task.items.end; ++item) {
                       const int64_t panel = item / chunks;
                       const Range ks = share_of(c.channels, item % chunks, chunks);
-                      c.pack(task[weights], 0, ks, panel * width, width, offsets.data(), task.scratch);
+                      c.pack(task[weights], 0, ks, panel * width, width, chunk_floats, task.scratch);
                       kernels::winograd_evaluate({task.scratch, strides_of(c.sliding.kernel, chunk_floats)},
                                                  {task[u.slot] + panel * u.panel_floats + ks.begin * width,
                                                   strides_of(tiling.points, point_floats)},

@@ -25,7 +25,7 @@ void add_column_sums_as(const ColumnSums s) {
       for (int64_t row = first; row < end; ++row) {
         const Vector dy = lanes.load(s.dy + row * s.dy_pitch + c);
         sum += dy;
-        if constexpr (kProducts) product = hn::MulAdd(dy, lanes.load(s.x + row * s.channels + c) - centre, product);
+        if constexpr (kProducts) product = hn::MulAdd(dy, lanes.load(s.x + row * s.x_pitch + c) - centre, product);
       }
       lanes.store(sum + lanes.load(s.sums + c), s.sums + c);
       if constexpr (kProducts) lanes.store(product + lanes.load(s.products + c), s.products + c);

@@ -11,6 +11,7 @@ struct ColumnSums {
   const float* dy = nullptr;
   int64_t dy_pitch = 0;
   const float* x = nullptr;
+  int64_t x_pitch = 0;
   const float* centre = nullptr;  ///< Zeros if absent.
   float* sums = nullptr;
   float* products = nullptr;

@@ -1,5 +1,7 @@
 #include "backend/cpu/kernels/finish.h"
 
+#include "backend/cpu/kernels/channels.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/kernels/finish.cpp"
 #include <hwy/foreach_target.h>
@@ -77,11 +79,30 @@ void finish_as(const Finish& finish, const Results& results) {
   finish.addend != nullptr ? finish_as<kEnding, true>(finish, results) : finish_as<kEnding, false>(finish, results);
 }
 
+void add_sums(const Finish& finish, const Results& results) {
+  const int64_t c = results.channels.begin;
+  for (int64_t run = 0; run < results.runs; ++run) {
+    const int64_t pixel = results.first + run * results.run_step;
+    add_column_sums({.dy = finish.output + pixel * finish.output_pitch + c,
+                     .dy_pitch = results.step * finish.output_pitch,
+                     .x = finish.partner + pixel * finish.channels + c,
+                     .x_pitch = results.step * finish.channels,
+                     .centre = finish.centre + c,
+                     .sums = finish.sums + c,
+                     .products = finish.sums + finish.channels + c,
+                     .rows = results.length,
+                     .channels = results.channels.size()});
+  }
+}
+
 void finish_simd(const Finish& finish, const Results& results) {
   if (finish.moments != nullptr) add_moments_simd(finish.moments, finish.channels, results);
-  if (finish.witness != nullptr) return finish_as<Ending::mask>(finish, results);
-  if (finish.rectifier) return finish_as<Ending::rectify>(finish, results);
-  finish_as<Ending::none>(finish, results);
+  if (finish.witness != nullptr) {
+    finish_as<Ending::mask>(finish, results);
+  } else {
+    finish.rectifier ? finish_as<Ending::rectify>(finish, results) : finish_as<Ending::none>(finish, results);
+  }
+  if (finish.sums != nullptr) add_sums(finish, results);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ enum MomentRow : uint8_t { kCountRow, kPivotRow, kSumRow, kSquareRow, kMomentRow
 struct Finish {
   float* output = nullptr;
   int64_t output_pitch = 0;
-  int64_t channels = 0;  ///< Also the pitch of the addend and the witness.
+  int64_t channels = 0;  ///< Also the pitch of the addend, the witness and the partner.
   const float* bias = nullptr;
   const float* scale = nullptr;  ///< Comes with a shift.
   const float* shift = nullptr;
@@ -26,6 +26,10 @@ struct Finish {
   const float* witness = nullptr;
   std::optional<Rectifier> rectifier;
   float* moments = nullptr;  ///< This task's moment sums of the results, before all that.
+  /// This task's two rows of ColumnSums, with what is stored as dy and the partner as x.
+  float* sums = nullptr;
+  const float* partner = nullptr;
+  const float* centre = nullptr;
 };
 
 /// Results for some channels of `runs` runs of `length` pixels each. Pixel i of run r is the tensor's pixel

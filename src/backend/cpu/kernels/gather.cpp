@@ -83,8 +83,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace convoy::cpu::kernels {
 
-Gather::Gather(const Sliding& sliding_, int64_t channels, int64_t pitch_, Range columns_)
-    : sliding(sliding_), pitch(pitch_), readable((sliding.input_pixels() - 1) * pitch + channels), columns(columns_) {
+Gather::Gather(const Sliding& window, int64_t channels, int64_t pixel_pitch, Range chosen)
+    : sliding(window), pitch(pixel_pitch), readable((sliding.input_pixels() - 1) * pitch + channels), columns(chosen) {
   for (int axis = 0; axis < 3; ++axis) clear[axis] = sliding.outputs_clear_of_padding(axis);
   const Triple strides = strides_of(sliding.input, pitch);
   for (int64_t column = columns.begin; column < columns.end; column += taps.back().length) {

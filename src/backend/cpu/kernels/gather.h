@@ -18,8 +18,8 @@ struct Gather {
     int64_t length;
   };
 
-  /// Of `channels` channels of a channels-last tensor whose pixels are `pitch` apart.
-  Gather(const Sliding& sliding, int64_t channels, int64_t pitch, Range columns);
+  /// Of `channels` channels of a channels-last tensor whose pixels are `pixel_pitch` apart.
+  Gather(const Sliding& window, int64_t channels, int64_t pixel_pitch, Range chosen);
 
   Sliding sliding;
   int64_t pitch;

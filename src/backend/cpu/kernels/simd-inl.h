@@ -67,8 +67,10 @@ HWY_AFTER_NAMESPACE();
 #endif
 
 #ifndef CONVOY_DISPATCH
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own.
 /// Defines kernels::name to call the version for the best target of this CPU.
 #define CONVOY_DISPATCH(name, parameters, arguments) \
   HWY_EXPORT(name##_simd);                           \
   void name parameters { HWY_DYNAMIC_DISPATCH(name##_simd) arguments; }
+// NOLINTEND(bugprone-macro-parentheses)
 #endif

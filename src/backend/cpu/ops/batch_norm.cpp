@@ -23,7 +23,7 @@ void channel_moments(Lowering& lowering, const ChannelMoments& /*op*/) {
   const int64_t block = ceil_div(4096, channels);
   const Slot x = lowering.input(0, Layout::channels_last);
   const Division division = lowering.divide(pixels_of(shape), channels);
-  const TaskMoments sums = TaskMoments::allocate(lowering, division, channels);
+  const TaskRows sums = TaskRows::allocate(lowering, division, kernels::kMomentRows, channels);
   lowering.add({division, [=](const Task& task) {
                   float* own = sums.begin(task);
                   for (int64_t first = task.items.begin; first < task.items.end; first += block) {
@@ -34,7 +34,7 @@ void channel_moments(Lowering& lowering, const ChannelMoments& /*op*/) {
                                           .length = std::min(block, task.items.end - first)});
                   }
                 }});
-  sums.merge(lowering, {}, lowering.output());
+  sums.merge_moments(lowering, {}, lowering.output());
 }
 
 void batch_statistics(Lowering& lowering, const BatchStatistics& op) {
@@ -96,6 +96,14 @@ void channel_factors(Lowering& lowering, const ChannelFactors& /*op*/) {
   });
 }
 
+void gradient_sums(Lowering& lowering, const GradientSums& /*op*/) {
+  const Shape shape = lowering.input_shape(0);
+  const Rows dy = lowering.input_rows(0);
+  const Slot x = lowering.input(1, Layout::channels_last);
+  const Slot sums = lowering.output();
+  add_channel_sums(lowering, shape, dy, x, lowering.input(2), sums, sums + channels_of(shape));
+}
+
 /// With r the inverse deviation and m the values a channel: dshift = Σ dy, dscale = r · Σ dy · (x - mean), and
 /// dx = scale · r · (dy - dshift / m - (x - mean) · r · dscale / m). With stored statistics, only dy is in the bracket.
 void batch_norm_gradient(Lowering& lowering, const BatchNormGradient& op) {
@@ -106,9 +114,9 @@ void batch_norm_gradient(Lowering& lowering, const BatchNormGradient& op) {
   const Slot mean = lowering.input(2);
   const Slot inverse = lowering.input(3);
   const Slot scale = lowering.input(4);
+  const Slot sums = lowering.input(5);
   const Slot dscale = lowering.output(1);
   const Slot dshift = lowering.output(2);
-  add_channel_sums(lowering, shape, {dy, channels}, x, mean, dshift, dscale);
 
   const Slot a = lowering.temporary(channels);
   const Slot b = lowering.temporary(channels);
@@ -117,7 +125,8 @@ void batch_norm_gradient(Lowering& lowering, const BatchNormGradient& op) {
   lowering.add_serial([=](const Task& task) {
     for (int64_t c = 0; c < channels; ++c) {
       const float r = task[inverse][c];
-      task[dscale][c] *= r;
+      task[dshift][c] = task[sums][c];
+      task[dscale][c] = task[sums][channels + c] * r;
       task[a][c] = r * (scale ? task[scale][c] : 1);
       task[b][c] = -task[a][c] * r * task[dscale][c] * share;
       task[offset][c] = -task[a][c] * task[dshift][c] * share;
@@ -141,6 +150,7 @@ void add_batch_norm_rules(Rules& rules) {
   rules.add(batch_statistics);
   rules.add(stored_statistics);
   rules.add(channel_factors);
+  rules.add(gradient_sums);
   rules.add(batch_norm_gradient);
 }
 

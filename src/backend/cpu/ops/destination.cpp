@@ -16,7 +16,10 @@ Destination Destination::of(Lowering& lowering, const Epilogue& epilogue, Epilog
           .rectifier = epilogue.rectifier,
           .pools = epilogue.pooling.has_value(),
           .choices = keeps_choices ? lowering.opaque_output(Epilogue::kChoice, ceil_div(y.elements(), 4)) : Slot{},
-          .moments = lowering.output_if_needed(Epilogue::kMoments)};
+          .moments = lowering.output_if_needed(Epilogue::kMoments),
+          .partner = lowering.input(Epilogue::kPartner, Layout::channels_last),
+          .centre = lowering.input(Epilogue::kCentre),
+          .sums = lowering.output_if_needed(Epilogue::kSums)};
 }
 
 bool Destination::is_plain_store() const { return output.pitch == channels && describe().empty(); }
@@ -29,13 +32,16 @@ std::string Destination::describe() const {
   if (scale) text += " + normalize";
   if (addend) text += " + add";
   if (rectifier) text += witness ? " + mask" : " + rectify";
+  if (sums) text += " + sums";
   return text;
 }
 
 void Destination::add(Lowering& lowering, Step step,
                       std::function<void(const Task&, const kernels::Finish&)> body) const {
-  const TaskMoments sums = moments ? TaskMoments::allocate(lowering, step.division, channels) : TaskMoments{};
-  step.body = [*this, sums, body = std::move(body)](const Task& task) {
+  const TaskRows task_moments =
+      moments ? TaskRows::allocate(lowering, step.division, kernels::kMomentRows, channels) : TaskRows{};
+  const TaskRows task_sums = sums ? TaskRows::allocate(lowering, step.division, 2, channels) : TaskRows{};
+  step.body = [=, *this, body = std::move(body)](const Task& task) {
     body(task, {.output = task[output.slot],
                 .output_pitch = output.pitch,
                 .channels = channels,
@@ -45,15 +51,19 @@ void Destination::add(Lowering& lowering, Step step,
                 .addend = task[addend],
                 .witness = task[witness],
                 .rectifier = rectifier,
-                .moments = sums.begin(task)});
+                .moments = task_moments.begin(task),
+                .sums = task_sums.begin(task),
+                .partner = task[partner],
+                .centre = task[centre]});
   };
   lowering.add(std::move(step));
-  if (moments) sums.merge(lowering, bias, moments);
+  if (moments) task_moments.merge_moments(lowering, bias, moments);
+  if (sums) task_sums.merge_sums(lowering, sums, sums + channels);
 }
 
 void Destination::add_from(Lowering& lowering, Slot results) const {
-  // Moments are summed column by column, so they take the pixels in blocks that stay in cache.
-  const int64_t block = moments ? ceil_div(4096, channels) : pixels;
+  // Sums read the pixels a second time, so they take the pixels in blocks that stay in cache.
+  const int64_t block = moments || sums ? ceil_div(4096, channels) : pixels;
   add(lowering, {lowering.divide(pixels, channels)}, [=](const Task& task, const kernels::Finish& finish) {
     for (int64_t first = task.items.begin; first < task.items.end; first += block) {
       kernels::finish(finish, {.values = task[results] + first * finish.channels,
@@ -76,6 +86,7 @@ void prefetch_destination(kernels::Prefetch& prefetch, const kernels::Finish& fi
   add(finish.output, finish.output_pitch);
   if (finish.addend != finish.output) add(finish.addend, finish.channels);
   add(finish.witness, finish.channels);
+  add(finish.partner, finish.channels);
 }
 
 }  // namespace convoy::cpu

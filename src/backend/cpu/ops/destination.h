@@ -24,6 +24,9 @@ struct Destination {
   bool pools = false;
   Slot choices;
   Slot moments;
+  Slot partner;
+  Slot centre;
+  Slot sums;
 
   /// Of the node at hand. Its output takes the memory of input `over`, if it can.
   static Destination of(Lowering& lowering, const Epilogue& epilogue, Epilogue::Input over = Epilogue::kAddend);
@@ -34,7 +37,7 @@ struct Destination {
   std::string describe() const;
 
   /// Adds a step that produces results: `body` hands them to kernels::finish(). A node may have several such steps,
-  /// unless it has moments.
+  /// unless it has moments or sums.
   void add(Lowering& lowering, Step step, std::function<void(const Task&, const kernels::Finish&)> body) const;
   /// Adds the step for results that lie in a dense tensor already, which may be the output.
   void add_from(Lowering& lowering, Slot results) const;

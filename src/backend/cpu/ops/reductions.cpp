@@ -7,58 +7,53 @@
 #include "backend/cpu/pages.h"
 
 namespace convoy::cpu {
-namespace {
-
-/// Whole lines, so that no two tasks write to one.
-int64_t task_pitch(int64_t rows, int64_t channels) { return round_up(rows * channels, kLineFloats); }
-
-}  // namespace
 
 void add_channel_sums(Lowering& lowering, const Shape& shape, Rows dy, Slot x, Slot centre, Slot sums, Slot products) {
   const int64_t channels = channels_of(shape);
-  const int64_t pitch = task_pitch(2, channels);
   const Division division = lowering.divide(pixels_of(shape), ceil_div(channels, 2));
-  const Slot partials = lowering.temporary(division.tasks() * pitch);
+  const TaskRows partials = TaskRows::allocate(lowering, division, 2, channels);
   lowering.add({division, [=](const Task& task) {
-                  float* own = task[partials] + task.index * pitch;
-                  std::fill_n(own, pitch, 0);
+                  float* own = partials.begin(task);
                   kernels::add_column_sums({.dy = task[dy.slot] + task.items.begin * dy.pitch,
                                             .dy_pitch = dy.pitch,
                                             .x = x ? task[x] + task.items.begin * channels : nullptr,
+                                            .x_pitch = channels,
                                             .centre = task[centre],
                                             .sums = own,
                                             .products = own + channels,
                                             .rows = task.items.size(),
                                             .channels = channels});
                 }});
-  lowering.add({lowering.divide(channels, 2 * division.tasks()), [=](const Task& task) {
-                  const auto total = [&](int64_t column) {
-                    double sum = 0;
-                    for (int64_t i = 0; i < division.tasks(); ++i) sum += task[partials][i * pitch + column];
-                    return static_cast<float>(sum);
-                  };
-                  for (int64_t c = task.items.begin; c < task.items.end; ++c) {
-                    if (sums) task[sums][c] = total(c);
-                    if (products) task[products][c] = total(channels + c);
-                  }
-                }});
+  partials.merge_sums(lowering, sums, products);
 }
 
-TaskMoments TaskMoments::allocate(Lowering& lowering, const Division& division, int64_t channels) {
-  return {lowering.temporary(division.tasks() * task_pitch(kernels::kMomentRows, channels)), division.tasks(),
-          channels};
+TaskRows TaskRows::allocate(Lowering& lowering, const Division& division, int64_t rows, int64_t channels) {
+  const int64_t pitch = round_up(rows * channels, kLineFloats);
+  return {lowering.temporary(division.tasks() * pitch), division.tasks(), channels, pitch};
 }
 
-float* TaskMoments::begin(const Task& task) const {
+float* TaskRows::begin(const Task& task) const {
   if (!slot) return nullptr;
-  const int64_t pitch = task_pitch(kernels::kMomentRows, channels);
   float* own = task[slot] + task.index * pitch;
   std::fill_n(own, pitch, 0);
   return own;
 }
 
-void TaskMoments::merge(Lowering& lowering, Slot bias, Slot moments) const {
-  const int64_t pitch = task_pitch(kernels::kMomentRows, channels);
+void TaskRows::merge_sums(Lowering& lowering, Slot first, Slot second) const {
+  lowering.add({lowering.divide(channels, 2 * tasks), [=, *this](const Task& task) {
+                  const auto total = [&](int64_t column) {
+                    double sum = 0;
+                    for (int64_t i = 0; i < tasks; ++i) sum += task[slot][i * pitch + column];
+                    return static_cast<float>(sum);
+                  };
+                  for (int64_t c = task.items.begin; c < task.items.end; ++c) {
+                    if (first) task[first][c] = total(c);
+                    if (second) task[second][c] = total(channels + c);
+                  }
+                }});
+}
+
+void TaskRows::merge_moments(Lowering& lowering, Slot bias, Slot moments) const {
   lowering.add({lowering.divide(channels, 8 * tasks), [=, *this](const Task& task) {
                   for (int64_t c = task.items.begin; c < task.items.end; ++c) {
                     double count = 0;

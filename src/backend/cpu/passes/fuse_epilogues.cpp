@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ranges>
 
 #include "backend/cpu/convolution/algorithms.h"
@@ -62,6 +63,17 @@ class Chain {
     }
   }
 
+  void take_gradient_sums() {
+    for (const Node* reader : readers_.of(result())) {
+      if (reader->op.as<GradientSums>() == nullptr || reader->inputs[0] != result()) continue;
+      if (graph_.producer(reader->inputs[2]) > last_) continue;  // Stored statistics are worked out later.
+      inputs_[Epilogue::kPartner] = reader->inputs[1];
+      inputs_[Epilogue::kCentre] = reader->inputs[2];
+      outputs_[Epilogue::kSums] = reader->outputs[0];
+      return edits_.remove(*reader);
+    }
+  }
+
   /// The fused node stands where the last of its ops stood, since only there are all its inputs known.
   template <typename Core>
   void close(const Core& core) {
@@ -93,7 +105,7 @@ class Chain {
   const Node* last_;
   Epilogue epilogue_;
   ValueIds inputs_;
-  ValueIds outputs_ = ValueIds(3);
+  ValueIds outputs_ = ValueIds(Epilogue::kResults);
 };
 
 }  // namespace
@@ -115,6 +127,9 @@ Graph fuse_epilogues(const Graph& graph, const CpuOptions& options) {
     } else if (const auto* gradient = node.op.as<ConvolutionInputGradient>()) {
       chain.take_addend();
       chain.take_rectifier();
+      // With a stride, the results come in several steps.
+      if (std::ranges::all_of(gradient->forward.window, [](const WindowAxis& axis) { return axis.stride == 1; }))
+        chain.take_gradient_sums();
       chain.close(*gradient);
     } else if (node.op.as<Fused<Pointwise>>() != nullptr) {
       const Node* producer = graph.producer(node.inputs[0]);

@@ -8,7 +8,8 @@
 namespace convoy::cpu {
 
 /// Takes each BatchNorm apart into statistics and a pointwise normalization. The first can then join the convolution
-/// before it, and the second what comes after; with stored statistics, all of it folds into the convolution.
+/// before it, and the second what comes after; with stored statistics, all of it folds into the convolution. Its
+/// gradient's sums are likewise set apart, for the input gradient before them.
 Graph expand_batch_norms(const Graph& graph);
 
 /// Where the parts of a concatenation all end in the same activation, applies its gradient once, to the whole. The
