@@ -26,6 +26,12 @@ TURN_SECONDS = 2.0
 MIN_STEPS = 2
 # PyTorch allocates its tensors anew in each step. Without huge pages, a third of its time can go to page faults.
 TORCH_HUGE_PAGES = os.environ.get("THP_MEM_ALLOC_ENABLE", "1")
+# A heap that never shrinks has no page faults at all, but takes more memory. The fastest mode is tried with it too.
+KEPT_HEAP = "fastest, kept heap"
+KEPT_HEAP_SETTINGS = {
+    "THP_MEM_ALLOC_ENABLE": "0",
+    "GLIBC_TUNABLES": "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=68719476736:glibc.malloc.hugetlb=1",
+}
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,7 @@ class Convoy(Contender):
 class PyTorch(Contender):
     """A process that sleeps between its turns, and so compiles only once."""
 
-    def __init__(self, mode: str, job: Job) -> None:
+    def __init__(self, mode: str, job: Job, *, keep_heap: bool = False) -> None:
         prefix = Path(sys.prefix)
         environment = os.environ | {
             "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
@@ -86,12 +92,13 @@ class PyTorch(Contender):
             "OMP_NUM_THREADS": str(job.threads),
             "THP_MEM_ALLOC_ENABLE": TORCH_HUGE_PAGES,
             "TORCHINDUCTOR_CACHE_DIR": str(prefix.parent / "torch-compile"),
+            **(KEPT_HEAP_SETTINGS if keep_heap else {}),
         }
         command = [sys.executable, str(Path(__file__).with_name("torch_worker.py")), *job.flags(), *TORCH_MODES[mode]]
         self._worker = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
         )
-        super().__init__(mode, job)
+        super().__init__(KEPT_HEAP if keep_heap else mode, job)
 
     @override
     def run(self, steps: int) -> dict[str, Any]:

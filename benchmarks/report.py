@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from contenders import TORCH_HUGE_PAGES, TORCH_MODES, Contender, Convoy, PyTorch
+from contenders import KEPT_HEAP, TORCH_HUGE_PAGES, TORCH_MODES, Contender, Convoy, PyTorch
 from program import ROOT
 
 type Record = dict[str, Any]
@@ -55,7 +55,7 @@ def row(net: Record) -> dict[str, str]:
     cells = {"Net": net["net"], "Batch": str(net["batch"]), "Convoy": speed_text(net["convoy"])}
     if net["convoy_one_thread"]:
         cells["Convoy, one thread"] = speed_text(net["convoy_one_thread"])
-    for mode in TORCH_MODES:
+    for mode in (*TORCH_MODES, KEPT_HEAP):
         text = speed_text(net["pytorch"][mode])
         cells[mode] = f"**{text}**" if mode == net["best_mode"] else text
     return cells | {

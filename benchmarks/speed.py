@@ -30,8 +30,9 @@ def race(job: Job, rounds: int, *, one_thread: bool) -> report.Record:
     peers: list[PyTorch] = []
     running: list[PyTorch] = []
     with contextlib.ExitStack() as stack:
-        for mode in TORCH_MODES:
-            peer = stack.enter_context(contextlib.closing(PyTorch(mode, job)))
+        for mode in (*TORCH_MODES, None):
+            peer = PyTorch(mode or max(peers, key=lambda other: other.speed).name, job, keep_heap=mode is None)
+            stack.callback(peer.close)
             if peer.parameters != ours.parameters:
                 sys.exit(f"{job.net} has {ours.parameters} parameters in Convoy, but {peer.parameters} in PyTorch")
             peers.append(peer)
@@ -42,7 +43,7 @@ def race(job: Job, rounds: int, *, one_thread: bool) -> report.Record:
                 running.remove(slow)
 
         for _ in range(rounds - 1):
-            for contender in (ours, *running):
+            for contender in (*running, ours):
                 contender.take_turn()
     single = Convoy("Convoy on one thread", dataclasses.replace(job, threads=1)) if one_thread else None
     return report.describe_net(ours, peers, single)
