@@ -20,11 +20,15 @@ dependencies:
   - mpich >=4.3,<6
   # Formats
   - libprotobuf >=6.30,<8
+  - libonnx >=1.18,<2
+  - libarrow >=21,<27 *cpu
+  - libparquet >=21,<27
   - hdf5 >=1.14,<3 nompi*
   - zlib >=1.3,<2
   - libjpeg-turbo >=3,<4
   - libpng >=1.6,<2
   - xxhash >=0.8,<1
+  - libcrc32c >=1.1,<2
   # Plumbing
   - cli11 >=2.4,<3
   - fmt >=11,<12.2
@@ -40,3 +44,4 @@ dependencies:
   - python-lmdb >=1.5
   - safetensors >=0.4
   - pillow >=11
+  - pyarrow-core >=21
