@@ -15,7 +15,9 @@ find_package(Threads REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
+include(cmake/precompiled.cmake)
 include(cmake/folder.cmake)
+convoy_precompile(common_headers)
 
 # A folder may use only those before it.
 foreach(folder core record graph backend storage comm checkpoint formats data launch train cli)

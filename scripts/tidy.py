@@ -22,6 +22,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = Path(sys.prefix) / "bin"
 CACHE = Path(sys.prefix).parent / "clang-tidy"
+PRECOMPILED = r"-fpch-preprocess|-include \S*/cmake_pch\.hxx"  # Without them, a missing include shows.
 CORES = os.process_cpu_count() or 1
 
 
@@ -59,7 +60,7 @@ def read_units(build: Path) -> list[Unit]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"]).resolve()
         if not file.is_relative_to(build):
-            gcc, *flags = shlex.split(entry["command"])
+            gcc, *flags = shlex.split(re.sub(PRECOMPILED, "", entry["command"]))
             arguments = clang_like(gcc) + [flag for flag in flags if not flag.startswith("-W")]
             units[file] = Unit(file, entry["directory"], arguments)
     return list(units.values())

@@ -1,4 +1,5 @@
 find_package(GTest CONFIG REQUIRED)
+convoy_precompile(test_headers HEADERS <gmock/gmock.h> <gtest/gtest.h> LIBRARIES GTest::gmock)
 
 # convoy_tests(NAME [USES folder...] [LIBRARIES library...])
 #
@@ -7,6 +8,7 @@ function(convoy_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LIBRARIES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_tests ${sources})
+  convoy_reuse(${name}_tests test_headers)
   list(TRANSFORM arg_USES PREPEND convoy_)
   target_link_libraries(${name}_tests PRIVATE convoy_${name} ${arg_USES} ${arg_LIBRARIES} GTest::gmock_main)
   target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)

@@ -3,9 +3,10 @@ find_package(indicators CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(convoy ${sources})
+convoy_reuse(convoy common_headers)
 target_include_directories(convoy PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(convoy PRIVATE convoy_train CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 
 # Parsing runs once and is slow to optimize.
-set_source_files_properties(parser.cpp PROPERTIES
-  COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS CONVOY_VERSION="${PROJECT_VERSION}")
+convoy_own_options(-O0 parser.cpp)
+set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS CONVOY_VERSION="${PROJECT_VERSION}")

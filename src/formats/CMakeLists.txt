@@ -9,4 +9,6 @@ target_include_directories(convoy_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(convoy_messages PUBLIC protobuf::libprotobuf)
 target_compile_options(convoy_messages PRIVATE -w -O1)
 
-convoy_folder(formats USES core graph LIBRARIES convoy_messages)
+convoy_precompile(protobuf_headers
+  HEADERS <google/protobuf/generated_message_reflection.h> <google/protobuf/message.h> LIBRARIES protobuf::libprotobuf)
+convoy_folder(formats USES core graph LIBRARIES convoy_messages PRECOMPILED protobuf_headers)
