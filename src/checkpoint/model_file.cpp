@@ -8,13 +8,15 @@
 #include "graph/rewrite.h"
 #include "graph/serialize.h"
 
-// In the metadata, "model" is JSON with a version, the net's name and each phase's feeds, and "graph.test" and
-// "graph.train" are the graphs. A transform's mean is a tensor, which its feed names.
+// In the metadata, "model" is JSON with a version, the net's name, its task and each phase's feeds, and "graph.test"
+// and "graph.train" are the graphs. A transform's mean is a tensor, which its feed names.
+//
+// Version 1 has no task, and of a transform only scale, crop, mirror, mean, color and, as one side, resize.
 
 namespace convoy {
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr const char* kModelKey = "model";
 constexpr std::string_view kMeanPrefix = "convoy.mean.";
 
@@ -33,9 +35,85 @@ Color color_of(const Feed& feed, const Graph& graph) {
 }
 
 /// A net that learned from arrays of another size than its own takes only images of that size.
-int64_t resize_of(const Feed& feed, const Graph& graph) {
+Resize resize_of(const Feed& feed, const Graph& graph) {
   const Feed::Column& column = feed.columns.front();
-  return column.resizable && sample_of(column, graph) != column.shape ? 0 : feed.transform.resize;
+  return column.resizable && sample_of(column, graph) != column.shape ? Resize{} : feed.transform.resize;
+}
+
+template <typename Enum>
+Enum decode_name(const Json& json, std::string_view what) {
+  constexpr auto kNames = names_of(Enum{});
+  const auto found = std::ranges::find(kNames, json.get<std::string>());
+  if (found == kNames.end()) throw DamagedFile("is damaged: {:.80} is no {}", dump_json(json), what);
+  return static_cast<Enum>(found - kNames.begin());
+}
+
+Json encode_resize(const Resize& resize) {
+  return {{"kind", name_of(resize.kind)},
+          {"height", resize.height},
+          {"width", resize.width},
+          {"kept", resize.kept},
+          {"antialias", resize.antialias}};
+}
+
+Resize decode_resize(const Json& json) {
+  if (json.is_number()) return json == 0 ? Resize{} : Resize{.kind = Resize::Kind::crop, .height = json, .width = json};
+  return {.kind = decode_name<Resize::Kind>(json.at("kind"), "way to resize"),
+          .height = json.at("height"),
+          .width = json.at("width"),
+          .kept = json.at("kept"),
+          .antialias = json.at("antialias")};
+}
+
+Json encode_augmentation(const std::optional<Augmentation>& chosen) {
+  if (!chosen) return nullptr;
+  return {{"crop", chosen->crop}, {"mirror", chosen->mirror}, {"flip", chosen->flip}, {"rotate", chosen->rotate}};
+}
+
+std::optional<Augmentation> decode_augmentation(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  return Augmentation{
+      .crop = json.at("crop"), .mirror = json.at("mirror"), .flip = json.at("flip"), .rotate = json.at("rotate")};
+}
+
+Json encode_task(const Task& task) {
+  Json json = {
+      {"kind", name_of(task.kind)}, {"scores", task.scores}, {"labels", task.labels}, {"classes", task.classes}};
+  if (task.ignore_label) json["ignore_label"] = *task.ignore_label;
+  return json;
+}
+
+Task decode_task(const Json& json) {
+  Task task{.kind = decode_name<Task::Kind>(json.at("kind"), "task"),
+            .scores = json.at("scores"),
+            .labels = json.at("labels"),
+            .classes = json.at("classes")};
+  if (json.contains("ignore_label")) task.ignore_label = json["ignore_label"].get<int64_t>();
+  return task;
+}
+
+/// Without its mean.
+Json encode_transform(const Feed& feed, const Graph& graph) {
+  const Transform& transform = feed.transform;
+  return {{"scale", transform.scale},
+          {"crop", transform.crop},
+          {"mirror", transform.mirror},
+          {"color", name_of(color_of(feed, graph))},
+          {"resize", encode_resize(resize_of(feed, graph))},
+          {"deviation", transform.deviation},
+          {"log1p", transform.log1p},
+          {"augmentation", encode_augmentation(transform.augmentation)}};
+}
+
+Transform decode_transform(const Json& json) {
+  return {.scale = json.at("scale"),
+          .crop = json.at("crop"),
+          .mirror = json.at("mirror"),
+          .color = decode_name<Color>(json.at("color"), "color"),
+          .resize = decode_resize(json.at("resize")),
+          .deviation = json.value("deviation", std::vector<float>()),
+          .log1p = json.value("log1p", false),
+          .augmentation = decode_augmentation(json.value("augmentation", Json()))};
 }
 
 Json encode_feed(const Feed& feed, const Graph& graph) {
@@ -44,24 +122,12 @@ Json encode_feed(const Feed& feed, const Graph& graph) {
     columns.push_back({{"input", column.input}});
     if (column.shape) columns.back()["shape"] = column.shape->dims();
     if (column.resizable) columns.back()["shape"] = sample_of(column, graph).dims();
+    if (column.is_map) columns.back()["is_map"] = true;
   }
-  return {{"layer", feed.origin.layer},
-          {"columns", columns},
-          {"source", feed.source},
-          {"batch", feed.batch},
-          {"shuffle", feed.shuffle},
-          {"scale", feed.transform.scale},
-          {"crop", feed.transform.crop},
-          {"mirror", feed.transform.mirror},
-          {"color", name_of(color_of(feed, graph))},
-          {"resize", resize_of(feed, graph)}};
-}
-
-Color decode_color(const std::string& name, const SafetensorsFile& file) {
-  constexpr auto kNames = names_of(Color{});
-  const auto found = std::ranges::find(kNames, name);
-  if (found == kNames.end()) throw DamagedFile("{}: is damaged: {:?} is no color", std::string(file.path()), name);
-  return static_cast<Color>(found - kNames.begin());
+  Json json = {{"layer", feed.origin.layer}, {"columns", columns},      {"source", feed.source},
+               {"batch", feed.batch},        {"shuffle", feed.shuffle}, {"root", feed.root}};
+  json.update(encode_transform(feed, graph));
+  return json;
 }
 
 Feed decode_feed(const Json& json, const SafetensorsFile& file) {
@@ -69,14 +135,12 @@ Feed decode_feed(const Json& json, const SafetensorsFile& file) {
             .source = json.at("source"),
             .batch = json.at("batch"),
             .shuffle = json.at("shuffle"),
-            .transform = {.scale = json.at("scale"),
-                          .crop = json.at("crop"),
-                          .mirror = json.at("mirror"),
-                          .color = decode_color(json.at("color"), file),
-                          .resize = json.at("resize")}};
+            .transform = in_context(file.path().string(), [&] { return decode_transform(json); }),
+            .root = json.value("root", "")};
   for (const Json& item : json.at("columns")) {
     Feed::Column& column = feed.columns.emplace_back(Feed::Column{.input = item.at("input")});
     if (item.contains("shape")) column.shape = Shape(item["shape"].get<std::vector<int64_t>>());
+    column.is_map = item.value("is_map", false);
   }
   if (json.contains("mean")) feed.transform.mean = file.read(json["mean"]);
   return feed;
@@ -98,6 +162,7 @@ std::optional<Net> decode_net(const Json& model, const std::string& phase, const
   if (!std::ranges::equal(filled, graph->inputs(), {}, {}, [&](ValueId input) { return (*graph)[input].name; })) {
     throw DamagedFile("{}: is damaged: the feeds of the {} phase are not its graph's inputs", path, phase);
   }
+  if (model.contains("task")) net.task = in_context(path, [&] { return decode_task(model["task"]); });
   return net;
 }
 
@@ -115,7 +180,8 @@ TensorMap weights_of(const SafetensorsFile& file) {
 }  // namespace
 
 void write_model(const std::filesystem::path& path, const ModelDefinition& definition, const TensorStream& weights) {
-  Json model{{"version", kVersion}, {"name", definition.name}};
+  Json model{{"version", kVersion}, {"name", definition.name}, {"from_onnx", definition.from_onnx}};
+  if (definition.task) model["task"] = encode_task(*definition.task);
   Metadata metadata;
   TensorMap means;
   const auto add_phase = [&](const std::string& phase, const BuiltNet& net) {
@@ -148,7 +214,9 @@ Model read_model(const std::filesystem::path& path) {
   if (text != file.metadata().end() && !file.checksum().empty()) {
     model = decode_json(text->second, name + ": the model", [&](const Json& json) {
       expect_version(json.at("version"), kVersion, name + ": the model");
-      return Model{.test = decode_net(json, "test", file), .train = decode_net(json, "train", file)};
+      return Model{.test = decode_net(json, "test", file),
+                   .train = decode_net(json, "train", file),
+                   .from_onnx = json.value("from_onnx", false)};
     });
   }
   if (!model.test && !model.train) {
@@ -159,5 +227,31 @@ Model read_model(const std::filesystem::path& path) {
 }
 
 TensorMap read_weights(const std::filesystem::path& path) { return weights_of(open_model(path)); }
+
+std::string encode_usage(const BuiltNet& net, const std::optional<Task>& task) {
+  const Feed& feed = net.feeds.at(0);
+  Json json = {{"version", kVersion}, {"transform", encode_transform(feed, net.graph)}};
+  if (const std::optional<Tensor>& mean = feed.transform.mean) {
+    json["mean"] = {{"shape", mean->shape.dims()}, {"values", mean->values}};
+  }
+  if (task)
+    json["task"] = encode_task({.kind = task->kind, .classes = task->classes, .ignore_label = task->ignore_label});
+  return dump_json(json);
+}
+
+void apply_usage(std::string_view text, Net& net) {
+  constexpr std::string_view kWhat = "its record of preprocessing";
+  decode_json(text, kWhat, [&](const Json& json) {
+    expect_version(json.at("version"), kVersion, kWhat);
+    Transform transform = decode_transform(json.at("transform"));
+    if (json.contains("mean")) {
+      const Tensor mean = {Shape(json["mean"].at("shape").get<std::vector<int64_t>>()), json["mean"].at("values")};
+      if (mean.shape.elements() != std::ssize(mean.values)) throw DamagedFile("{} has a damaged mean", kWhat);
+      transform.mean = mean;
+    }
+    if (!net.feeds.empty()) net.feeds.front().transform = std::move(transform);
+    if (json.contains("task")) net.task = decode_task(json["task"]);
+  });
+}
 
 }  // namespace convoy

@@ -27,14 +27,17 @@ struct ModelDefinition {
   std::string name;
   std::optional<BuiltNet> test;
   std::optional<BuiltNet> train;
+  std::optional<Task> task;
+  bool from_onnx = false;
 };
 
 void write_model(const std::filesystem::path& path, const ModelDefinition& definition, const TensorStream& weights);
 
 struct Model {
-  std::optional<Net> test;  ///< These build their stored graphs anew for any input shapes that fit the weights.
+  std::optional<Net> test;  ///< These build their stored graphs anew for any shapes that fit, and have the task.
   std::optional<Net> train;
   TensorMap weights;
+  bool from_onnx = false;
 };
 
 /// Takes a model file, or a run directory that holds one. Throws an InputError if it is damaged, of a later version, or
@@ -43,5 +46,11 @@ Model read_model(const std::filesystem::path& path);
 
 /// Only the weights, of a model file, a run directory, or any other safetensors file.
 TensorMap read_weights(const std::filesystem::path& path);
+
+/// How to use a net, as JSON with a version, for the metadata of other formats: the transform of its first input, the
+/// kind of its task, and its classes.
+std::string encode_usage(const BuiltNet& net, const std::optional<Task>& task);
+/// Gives those to a net. Its task then names no scores or labels. Throws an InputError if the text is damaged.
+void apply_usage(std::string_view text, Net& net);
 
 }  // namespace convoy

@@ -9,9 +9,21 @@
 #include "core/collective.h"
 #include "core/error.h"
 #include "data/sampler.h"
+#include "graph/net.h"
 #include "launch/resources.h"
 
 namespace convoy {
+
+/// What the user says of the first input's Transform. Each part that is given replaces the net's own.
+struct Preprocessing {
+  std::optional<Shape> size;  ///< Height and width.
+  std::optional<Resize::Kind> resize;
+  std::optional<Color> color;
+  std::vector<float> mean;
+  std::vector<float> deviation;
+  bool log1p = false;
+  std::optional<Augmentation> augmentation;
+};
 
 /// What the user asked for, flag by flag: see docs/commands.md. An empty string was not given.
 struct Request {
@@ -28,6 +40,16 @@ struct Request {
   std::optional<double> epochs;
   std::optional<uint64_t> seed;
   std::optional<Shuffle> shuffle;
+
+  Preprocessing preprocessing;
+  std::optional<Task::Kind> task;
+  std::optional<int64_t> classes;
+  std::optional<int64_t> ignore_label;
+  std::string class_weights;  ///< "balanced", or a list.
+  std::string freeze;         ///< A list of patterns.
+
+  std::optional<int64_t> skip_bad;  ///< The most unreadable samples to pass over.
+  std::string best;                 ///< The score that picks the best checkpoint.
 };
 
 /// Where a rank does it.

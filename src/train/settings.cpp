@@ -103,7 +103,7 @@ std::string fingerprint(const std::vector<Feed>& feeds) {
   for (const Feed& feed : feeds) {
     const Transform& transform = feed.transform;
     text += fmt::format("{} {} {} {} {} {}\n", transform.scale, transform.crop, transform.mirror,
-                        transform.mean ? hash(*transform.mean) : "", name_of(transform.color), transform.resize);
+                        transform.mean ? hash(*transform.mean) : "", name_of(transform.color), transform.resize.height);
   }
   return hash(text);
 }

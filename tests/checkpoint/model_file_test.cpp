@@ -31,7 +31,7 @@ Feed feed_for(Phase phase) {
                         .mirror = train,
                         .mean = Tensor::filled({1, 3, 3}, train ? 7 : 9),
                         .color = train ? Color::rgb : Color::grey,
-                        .resize = train ? 0 : 2}};
+                        .resize = train ? Resize{} : Resize{Resize::Kind::stretch, 2, 3, 0.5F, false}}};
 }
 
 BuiltNet built(Phase phase) { return {{feed_for(phase)}, classifier(phase, 8)}; }
@@ -76,8 +76,8 @@ TEST_F(ModelFile, PlainTensorsAreWeightsButNoModel) {
 }
 
 TEST_F(ModelFile, RefusesALaterVersionAndFeedsThatDoNotFit) {
-  write_safetensors(path, TensorStream::of(weights), {{"model", R"({"version": 2})"}});
-  EXPECT_THAT([&] { read_model(path); }, refuses("format version 2"));
+  write_safetensors(path, TensorStream::of(weights), {{"model", R"({"version": 3})"}});
+  EXPECT_THAT([&] { read_model(path); }, refuses("format version 3"));
 
   BuiltNet net = built(Phase::test);
   net.feeds[0].columns.pop_back();

@@ -20,7 +20,7 @@ TEST_F(ImageTransform, TestingResizesAndCropsAsTorchvision) {
         left, top = round((width - 224) / 2), round((height - 224) / 2)
         keep(str(row), image.resize((width, height), Image.BILINEAR).crop((left, top, left + 224, top + 224)))
   )");
-  const Dataset data = dataset("set", with({.color = Color::rgb, .resize = 224}));
+  const Dataset data = dataset("set", with({.color = Color::rgb, .resize = {Resize::Kind::crop, 224, 224}}));
   ASSERT_EQ(data.rows(), 9);
   for (int64_t row = 0; row < 9; ++row) EXPECT_TRUE(matches(sample(data, row), std::to_string(row), kRounding));
 }
@@ -43,8 +43,9 @@ TEST_F(ImageTransform, TrainingResizesItsRandomPartAsPillow) {
         keep(str(seed), ((pixels[:, ::-1] if mirrored else pixels) - np.array([1, 2, 3])) * 2)
   )",
                      boxes));
-  const Dataset data =
-      dataset("set", with({.scale = 2, .mean = Tensor{{3}, {1, 2, 3}}, .color = Color::rgb, .resize = 64}));
+  const Dataset data = dataset(
+      "set",
+      with({.scale = 2, .mean = Tensor{{3}, {1, 2, 3}}, .color = Color::rgb, .resize = {Resize::Kind::crop, 64, 64}}));
   for (int seed = 0; seed < kSeeds; ++seed) {
     EXPECT_TRUE(matches(sample(data, 0, Phase::train, seed), std::to_string(seed), 2 * kRounding));
   }
@@ -61,7 +62,7 @@ TEST_F(ImageTransform, ALargeJpegIsShrunkAsItIsDecoded) {
         assert box[3] == side / shrink
         keep(f"draft{row}", image.resize((128, 64), Image.BILINEAR, box).crop((36, 4, 92, 60)))
   )");
-  const Dataset data = dataset("set", with({.color = Color::rgb, .resize = 56}));
+  const Dataset data = dataset("set", with({.color = Color::rgb, .resize = {Resize::Kind::crop, 56, 56}}));
   for (int64_t row = 0; row < 3; ++row) {
     EXPECT_TRUE(matches(sample(data, row), fmt::format("draft{}", row), kRounding));
     EXPECT_TRUE(matches(sample(data, row), fmt::format("full{}", row), 6));

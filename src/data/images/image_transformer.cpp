@@ -30,7 +30,7 @@ std::vector<int> lanes_for(int64_t channels, Color color) {
 }
 
 Shape sides_of_sample(const Transform& transform, const Feed::Column& column, const ImageHeader& first) {
-  if (transform.resize > 0) return {transform.resize, transform.resize};
+  if (transform.resize) return {transform.resize.height, transform.resize.width};
   if (transform.crop > 0) return {transform.crop, transform.crop};
   return column.shape && !column.resizable ? column.shape->slice(1) : Shape{first.height, first.width};
 }
@@ -38,7 +38,7 @@ Shape sides_of_sample(const Transform& transform, const Feed::Column& column, co
 }  // namespace
 
 ImageTransformer::ImageTransformer(const Transform& transform, const Feed::Column& column, const ImageHeader& first)
-    : resizes_(transform.resize > 0), crops_(transform.crop > 0), mirror_(transform.mirror), scale_(transform.scale) {
+    : resizes_(transform.resize), crops_(transform.crop > 0), mirror_(transform.mirror), scale_(transform.scale) {
   if (column.shape && column.shape->rank() != 3) {
     throw InputError("input {:?} takes samples of shape {}, but an image has channels, height and width", column.input,
                      *column.shape);

@@ -26,7 +26,10 @@ Model find(std::string_view name) {
 }  // namespace
 
 Transform standard_pixels(int64_t side) {
-  return {.scale = 1 / 58.0F, .mean = Tensor::filled({1}, 114), .color = Color::rgb, .resize = side};
+  return {.scale = 1 / 58.0F,
+          .mean = Tensor::filled({1}, 114),
+          .color = Color::rgb,
+          .resize = {Resize::Kind::crop, side, side}};
 }
 
 Recipe momentum_sgd(float rate, float weight_decay) {
