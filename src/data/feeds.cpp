@@ -56,6 +56,19 @@ class SideBySide final : public Source {
     return bytes;
   }
 
+  std::string id(int64_t row) const override { return parts_.front()->id(row); }
+  std::string_view format() const override { return parts_.front()->format(); }
+
+  int64_t staged_bytes() const override {
+    int64_t bytes = 0;
+    for (const auto& part : parts_) bytes += part->staged_bytes();
+    return bytes;
+  }
+
+  void expect(const Access& access) const override {
+    for (const auto& part : parts_) part->expect(access);
+  }
+
  private:
   /// The part that has a column, and the column's number there.
   std::pair<const Source*, size_t> find(size_t column) const {

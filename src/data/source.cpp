@@ -27,7 +27,8 @@ std::string_view Source::read_image(int64_t /*row*/, size_t /*column*/, std::str
   throw std::logic_error("this source holds no images");
 }
 
-std::unique_ptr<Source> open_source(const std::string& uri, std::span<const std::string> inputs, const Notify& notify) {
+std::unique_ptr<Source> open_source(const std::string& uri, std::span<const std::string> inputs, const Notify& notify,
+                                    const SourceOptions& /*options*/) {
   fs::path path = local_path(uri);
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) {
