@@ -31,6 +31,7 @@ std::vector<LabelUse> label_uses(const Graph& graph) {
     };
     note(node.op.as<SoftmaxLoss>());
     note(node.op.as<Accuracy>());
+    note(node.op.as<OneHot>());
   }
   return uses;
 }

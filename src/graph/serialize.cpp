@@ -8,19 +8,31 @@
 
 #include "core/error.h"
 #include "graph/ops/activation.h"
+#include "graph/ops/average.h"
 #include "graph/ops/batch_norm.h"
+#include "graph/ops/binary.h"
 #include "graph/ops/classification.h"
 #include "graph/ops/concat.h"
+#include "graph/ops/constant.h"
 #include "graph/ops/convolution.h"
+#include "graph/ops/deconvolution.h"
 #include "graph/ops/distance.h"
 #include "graph/ops/dropout.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/gather.h"
 #include "graph/ops/inner_product.h"
+#include "graph/ops/interpolate.h"
 #include "graph/ops/lrn.h"
+#include "graph/ops/matmul.h"
+#include "graph/ops/normalization.h"
 #include "graph/ops/pooling.h"
+#include "graph/ops/rearrange.h"
+#include "graph/ops/reduce.h"
 #include "graph/ops/reshape.h"
 #include "graph/ops/scale.h"
+#include "graph/ops/sigmoid_loss.h"
 #include "graph/ops/softmax.h"
+#include "graph/ops/unary.h"
 
 // The text holds "steps" that repeat the calls which built the graph, so values get the same numbers again, and
 // reading checks all that building checks. Enumerations are stored by name. An attribute that the text lacks keeps its
@@ -36,9 +48,12 @@ constexpr int kMaxDepth = 16;
 
 /// Calls `visit` with a default instance of every op that a net can hold.
 void for_each_op(auto&& visit) {
-  std::apply([&](const auto&... ops) { (visit(ops), ...); },
-             std::tuple<Accuracy, Activation, BatchNorm, Concat, Convolution, DistanceLoss, Dropout, InnerProduct, Lrn,
-                        Maximum, Pooling, Product, Reshape, Scale, Softmax, SoftmaxLoss, Split, StopGradient, Sum>());
+  std::apply(
+      [&](const auto&... ops) { (visit(ops), ...); },
+      std::tuple<Accuracy, Activation, ArgMax, Average, BatchNorm, Binary, Concat, Constant, Convolution, Crop,
+                 Deconvolution, DistanceLoss, Dropout, Expand, Fill, Gather, GroupNorm, InnerProduct, Interpolate,
+                 LayerNorm, Lrn, MatMul, Maximum, OneHot, Pad, Pooling, Product, Reduce, Reshape, Scale, SigmoidLoss,
+                 Slice, Softmax, SoftmaxLoss, Split, StopGradient, Sum, Tile, Transpose, Unary>());
 }
 
 template <typename T, template <typename...> typename Template>
@@ -58,7 +73,8 @@ Json encode(const T& value) {
   } else if constexpr (std::is_same_v<T, ValueId>) {
     return value.index;
   } else if constexpr (std::is_same_v<T, float>) {
-    return std::isinf(value) ? Json(value > 0 ? "inf" : "-inf") : Json(value);  // JSON has no such numbers.
+    if (std::isnan(value)) return "nan";  // JSON has no such numbers.
+    return std::isinf(value) ? Json(value > 0 ? "inf" : "-inf") : Json(value);
   } else if constexpr (kIs<T, std::optional>) {
     return value ? encode(*value) : Json();
   } else if constexpr (kIs<T, std::vector>) {
@@ -87,6 +103,7 @@ T decode(const Json& json) {
   } else if constexpr (std::is_same_v<T, ValueId>) {
     value.index = json.get<int>();
   } else if constexpr (std::is_same_v<T, float>) {
+    if (json == "nan") return NAN;
     value = json == "inf" ? INFINITY : json == "-inf" ? -INFINITY : json.get<float>();
   } else if constexpr (kIs<T, std::optional>) {
     if (!json.is_null()) value = decode<typename T::value_type>(json);

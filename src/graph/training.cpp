@@ -22,15 +22,17 @@ ValueId add_rank_part(Graph& graph, ValueId output, double batch_share) {
   const Node* producer = graph.producer(output);
   const Origin origin = producer != nullptr ? producer->origin : Origin{};
   const Averaging averaging = averaging_of(graph, output);
+  const bool is_mean_scalar = averaging.kind != Averaging::Kind::sum && graph.shape(output).rank() == 0;
+  const ValueId total = is_mean_scalar ? output : graph.add(Total{}, {output}, origin);
   switch (averaging.kind) {
     case Averaging::Kind::by_samples:
-      return graph.add(Sum{{static_cast<float>(batch_share)}}, {output}, origin);
+      return graph.add(Sum{{static_cast<float>(batch_share)}}, {total}, origin);
     case Averaging::Kind::by_count:
-      return graph.add(Product{}, {output, graph.add(RankShare{}, {averaging.count}, origin)}, origin);
+      return graph.add(Product{}, {total, graph.add(RankShare{}, {averaging.count}, origin)}, origin);
     case Averaging::Kind::sum:
       break;
   }
-  return graph.add(Total{}, {output}, origin);
+  return total;
 }
 
 /// Reverse-mode differentiation of a scalar with respect to the parameters that learn.

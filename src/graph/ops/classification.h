@@ -6,13 +6,14 @@
 #include "graph/op.h"
 
 // Ops that score predictions of a class. They take scores with the classes along `axis`, and labels: one class index
-// for each position of the other axes. They give a scalar, total / max(1, count), and that count.
+// for each position of the other axes. They give a scalar, total / count, and that count. Zero counts as 1.
 
 namespace convoy {
 
-/// The total is Σ -log softmax(scores)[label]; as in Caffe, no term is above -log(FLT_MIN).
+/// The total is Σ -log softmax(scores)[label]; as in Caffe, no term is above -log(FLT_MIN). As in PyTorch, a
+/// class's weight multiplies its terms, and is also what each of its labels adds to a count of the `valid` ones.
 ///
-/// (scores, labels) → loss, count
+/// (scores, labels, weights [classes] or absent) → loss, count
 struct SoftmaxLoss {
   static constexpr std::string_view kName = "SoftmaxLoss";
   /// What the count counts.
@@ -40,7 +41,7 @@ constexpr auto names_of(SoftmaxLoss::Normalization /*tag*/) {
   return std::to_array<std::string_view>({"valid", "full", "batch", "none"});
 }
 
-/// (dloss, scores, labels, count) → dscores
+/// (dloss, scores, labels, count, weights or absent) → dscores
 struct SoftmaxLossGradient {
   static constexpr std::string_view kName = "SoftmaxLossGradient";
   SoftmaxLoss forward;
@@ -62,6 +63,22 @@ struct Accuracy {
     visit("axis", axis);
     visit("ignore_label", ignore_label);
     visit("top_k", top_k);
+  }
+};
+
+/// 1 at each label's class, and 0 elsewhere, also where the label is ignored. Only the shape of the scores matters.
+/// Other losses are composed of this.
+///
+/// (scores, labels) → y like the scores
+struct OneHot {
+  static constexpr std::string_view kName = "OneHot";
+  int64_t axis = 1;
+  std::optional<int64_t> ignore_label;
+
+  Shapes infer(const InputShapes& in) const;
+  void fields(auto&& visit) {
+    visit("axis", axis);
+    visit("ignore_label", ignore_label);
   }
 };
 

@@ -56,6 +56,10 @@ struct Fill {
   float value = 0;
 
   Shapes infer(const InputShapes& /*in*/) const { return {shape}; }
+  void fields(auto&& visit) {
+    visit("shape", shape);
+    visit("value", value);
+  }
 };
 
 }  // namespace convoy

@@ -21,7 +21,7 @@ void check(const WindowAxis& axis) {
 
 }  // namespace
 
-Shape slide(const Window& window, const Shape& input, bool round_up) {
+void check_window(const Window& window, const Shape& input) {
   const int axes = input.rank() - 2;
   if (axes < 1 || axes > kMaxSpatialAxes) {
     throw InputError("its input {} should be a batch, channels and one to three spatial axes", input);
@@ -29,10 +29,14 @@ Shape slide(const Window& window, const Shape& input, bool round_up) {
   if (axes != std::ssize(window)) {
     throw InputError("its kernel has {} spatial axes, but its input {} has {}", window.size(), input, axes);
   }
+  std::ranges::for_each(window, check);
+}
+
+Shape slide(const Window& window, const Shape& input, bool round_up) {
+  check_window(window, input);
   std::vector<int64_t> extents;
-  for (int i = 0; i < axes; ++i) {
+  for (int i = 0; i < std::ssize(window); ++i) {
     const WindowAxis& axis = window[i];
-    check(axis);
     const int64_t room = input[i + 2] + axis.pad_begin + axis.pad_end - axis.span();
     const int64_t reach = round_up ? room + axis.stride - 1 : room;
     if (reach < 0) {

@@ -37,6 +37,9 @@ inline Window cubic_window(int axes, int64_t size, int64_t stride = 1, int64_t p
   return Window(axes, {.size = size, .stride = stride, .pad_begin = pad, .pad_end = pad});
 }
 
+/// Throws an InputError if the window makes no sense, or has other spatial axes than the input.
+void check_window(const Window& window, const Shape& input);
+
 /// The spatial extents of the output. With `round_up`, a last window may overhang the padded input, provided that it
 /// starts before the padding. Throws an InputError if the window makes no sense, or does not fit.
 Shape slide(const Window& window, const Shape& input, bool round_up = false);
