@@ -5,6 +5,7 @@
 #include "graph/ops/classification.h"
 #include "graph/ops/distance.h"
 #include "graph/ops/reshape.h"
+#include "graph/ops/sigmoid_loss.h"
 
 namespace convoy {
 namespace {
@@ -43,6 +44,8 @@ std::optional<Task> task_of(const Graph& graph) {
   if (const auto* softmax = loss->op.as<SoftmaxLoss>(); softmax != nullptr && shape.resolve_axis(softmax->axis) == 1) {
     task.kind = shape.elements(2) > 1 ? Task::Kind::segmentation : Task::Kind::classes;
     task.ignore_label = softmax->ignore_label;
+  } else if (loss->op.as<SigmoidLoss>() != nullptr) {
+    task.kind = Task::Kind::tags;
   } else if (loss->op.as<DistanceLoss>() != nullptr) {
     task.kind = Task::Kind::regression;
   } else {
