@@ -1,4 +1,4 @@
-# What Convoy is measured against. torchvision is absent on purpose: it would pull in an older PyTorch.
+# What Convoy is measured and tested against.
 name: convoy-peers
 channels:
   - conda-forge
@@ -10,3 +10,12 @@ dependencies:
   - numpy >=2
   - pillow >=11 # For benchmarks/images.
   - safetensors >=0.4
+  - pip
+  # conda-forge's builds of these would pull in an older PyTorch or Python.
+  - pip:
+      - onnx >=1.22,<2
+      - onnxruntime >=1.24,<2
+      - onnxscript >=0.7,<1
+      - tensorboard >=2.20,<3
+      - timm >=1.0.20,<2
+      - torchvision ==0.29.*
