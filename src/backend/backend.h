@@ -68,6 +68,8 @@ class Backend {
 
   /// For a variable of some graph that was compiled. The shape must be the variable's.
   virtual void write(const std::string& variable, const Tensor& tensor) = 0;
+  /// Writes what the variable's filler draws from `random`.
+  virtual void fill(const Variable& variable, const Random& random) = 0;
   virtual Tensor read(const std::string& variable) const = 0;
 
   /// Takes about a second, and a few hundred megabytes.

@@ -1,8 +1,7 @@
 #include "graph/filler.h"
 
+#include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <span>
 
 #include "core/error.h"
 
@@ -27,14 +26,6 @@ float bilinear_weight(const Shape& shape, int64_t index) {
   return weight;
 }
 
-void normalize_rows(std::span<float> values, size_t length) {
-  for (size_t begin = 0; begin < values.size(); begin += length) {
-    const std::span<float> row = values.subspan(begin, length);
-    const auto total = static_cast<float>(std::accumulate(row.begin(), row.end(), 0.0));
-    for (float& value : row) value /= total;
-  }
-}
-
 }  // namespace
 
 void Filler::check(const Shape& shape) const {
@@ -48,19 +39,25 @@ void Filler::check(const Shape& shape) const {
 
 Tensor Filler::fill(const Shape& shape, const Random& random) const {
   check(shape);
-  Tensor tensor = Tensor::filled(shape, value);
+  Tensor tensor = Tensor::filled(shape, 0);
+  fill_part(shape, random, 0, tensor.values);
+  return tensor;
+}
+
+void Filler::fill_part(const Shape& shape, const Random& random, int64_t first, std::span<float> part) const {
   const auto generate = [&](auto&& draw) {
-    for (size_t i = 0; i < tensor.values.size(); ++i) tensor.values[i] = draw(i);
+    for (int64_t i = 0; i < std::ssize(part); ++i) part[i] = draw(first + i);
   };
   const auto uniform = [&](float low, float high) {
-    generate([&](size_t i) { return low + (high - low) * random.uniform(i); });
+    generate([&](int64_t i) { return low + (high - low) * random.uniform(i); });
   };
   const auto normal = [&](float centre, float spread) {
-    generate([&](size_t i) { return centre + spread * random.normal(i); });
+    generate([&](int64_t i) { return centre + spread * random.normal(i); });
   };
 
   switch (kind) {
     case Kind::constant:
+      std::ranges::fill(part, value);
       break;
     case Kind::uniform:
       uniform(min, max);
@@ -75,19 +72,23 @@ Tensor Filler::fill(const Shape& shape, const Random& random) const {
       normal(0, std::sqrt(2 / fan_of(shape, fan)));
       break;
     case Kind::positive_unitball:
-      generate([&](size_t i) { return 1 - random.uniform(i); });
-      normalize_rows(tensor.values, shape.elements(1));
+      generate([&, length = shape.elements(1), total = 0.0](int64_t i) mutable {
+        if (i == first || i % length == 0) {
+          total = 0;
+          for (int64_t j = 0; j < length; ++j) total += 1 - random.uniform(i - i % length + j);
+        }
+        return (1 - random.uniform(i)) / static_cast<float>(total);
+      });
       break;
     case Kind::bilinear:
-      generate([&](size_t i) { return bilinear_weight(shape, static_cast<int64_t>(i)); });
+      generate([&](int64_t i) { return bilinear_weight(shape, i); });
       break;
   }
   if (sparse >= 0) {
     const Random mask = random.fork("sparse");
     const float kept = static_cast<float>(sparse) / static_cast<float>(shape[0]);
-    generate([&](size_t i) { return mask.uniform(i) < kept ? tensor.values[i] : 0; });
+    generate([&](int64_t i) { return mask.uniform(i) < kept ? part[i - first] : 0; });
   }
-  return tensor;
 }
 
 }  // namespace convoy

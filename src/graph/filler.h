@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "core/random.h"
@@ -35,6 +36,8 @@ struct Filler {
   /// Throws an InputError if the attributes make no sense, or not for this shape.
   void check(const Shape& shape) const;
   Tensor fill(const Shape& shape, const Random& random) const;
+  /// The elements from `first` on, of a shape that has passed check().
+  void fill_part(const Shape& shape, const Random& random, int64_t first, std::span<float> part) const;
 
   void fields(auto&& visit) {
     visit("kind", kind);

@@ -77,7 +77,7 @@ void initialize(Engine& engine, const TensorMap& given, uint64_t seed) {
     if (const auto found = given.find(name); found != given.end()) {
       engine.backend().write(name, found->second);
     } else if (variable.filler.kind != Filler::Kind::constant || variable.filler.value != 0) {
-      engine.backend().write(name, variable.filler.fill(variable.shape, random.fork(name)));
+      engine.backend().fill(variable, random.fork(name));
     }
   }
 }

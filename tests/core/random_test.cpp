@@ -48,7 +48,7 @@ TEST(Random, BoundedDrawsAreEven) {
 
 TEST(Random, NormalDrawsFollowTheErrorFunction) {
   const Random random(3);
-  for (const double bound : {-3.0, -1.0, 0.0, 0.5, 2.0}) {
+  for (const double bound : {-3.8, -3.0, -1.0, -0.1, 0.0, 0.5, 2.0, 3.7}) {
     const double expected = std::erfc(-bound / std::numbers::sqrt2) / 2;
     EXPECT_NEAR(frequency([&](int i) { return random.normal(i) < bound; }), expected, tolerance(expected));
   }

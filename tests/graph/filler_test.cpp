@@ -31,6 +31,17 @@ void expect_uniform(const Values& values, double low, double high) {
   EXPECT_NEAR(std::ranges::max(values), high, (high - low) / 1000);
 }
 
+TEST(Filler, PartsMakeTheWhole) {
+  const Shape shape{4, 3, 5};
+  for (const Filler& filler : {Filler{.kind = Kind::gaussian, .sparse = 2}, Filler{.kind = Kind::positive_unitball},
+                               Filler{.kind = Kind::xavier}, Filler{.kind = Kind::bilinear}, Filler{.value = 2}}) {
+    Values parts(shape.elements());
+    filler.fill_part(shape, Random(1), 0, std::span(parts).first(22));
+    filler.fill_part(shape, Random(1), 22, std::span(parts).subspan(22));
+    EXPECT_EQ(parts, fill(filler, shape));
+  }
+}
+
 TEST(Filler, Constant) { EXPECT_EQ(fill({.value = 0.2F}, {2, 3}), Values(6, 0.2F)); }
 
 TEST(Filler, Uniform) { expect_uniform(fill({.kind = Kind::uniform, .min = -1, .max = 3}, {50'000}), -1, 3); }

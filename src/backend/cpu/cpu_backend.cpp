@@ -138,6 +138,17 @@ class CpuBackend final : public Backend {
     std::ranges::copy(tensor.values, entry.values.begin());
   }
 
+  void fill(const Variable& variable, const Random& random) override {
+    variable.filler.check(variable.shape);
+    const std::span<float> values = device_.variables.at(variable.name).values;
+    const Step step{Division(std::ssize(values), kStreamedFloatCost, options_.threads, {}), [&](const Task& task) {
+                      variable.filler.fill_part(variable.shape, random, task.items.begin,
+                                                values.subspan(task.items.begin, task.items.size()));
+                    }};
+    device_.team.enlist();
+    device_.team.run(step, {0, {}, nullptr, {}, Run{}, device_.ranks}, 0);
+  }
+
   Tensor read(const std::string& variable) const override {
     const VariableStore::Entry& entry = device_.variables.at(variable);
     return {entry.shape, {entry.values.begin(), entry.values.end()}};
