@@ -15,6 +15,8 @@
 namespace convoy {
 
 inline constexpr std::string_view kModelFileName = "model.safetensors";
+/// Under which another format's metadata hold what encode_usage() gives.
+inline constexpr const char* kUsageKey = "convoy";
 
 /// One phase of a net, built at any batch size.
 struct BuiltNet {

@@ -26,7 +26,7 @@ class Flags {
     const std::map<std::string_view, std::function<void()>> flags = {
         {"SOLVER", [&] { text("solver,--solver", "FILE", request_.solver, "A Caffe solver file"); }},
         {"FILE", [&] { text("file", "FILE", arguments_.file, "A solver, a net, a model or a built-in net"); }},
-        {"--net", [&] { text("--net", "NAME|FILE", request_.net, "A built-in net or a .prototxt file"); }},
+        {"--net", [&] { text("--net", "NAME|FILE", request_.net, "A built-in net, .prototxt or .onnx"); }},
         {"--model", [&] { text("--model", "PATH", request_.model, "A run directory or model file: net and weights"); }},
         {"--weights", [&] { text("--weights", "FILE", request_.weights, "A .caffemodel or .safetensors file"); }},
         {"--data", [&] { text("--data", "URI", request_.data, "Replaces the net's data"); }},

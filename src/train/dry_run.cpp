@@ -87,7 +87,8 @@ class Checker {
     if (file.empty()) return;
     std::error_code missing;
     const bool is_solver = !zoo::has(file) && std::filesystem::exists(local_path(file), missing) &&
-                           !is_model(local_path(file)) && caffe::kind_of(local_path(file)) == caffe::FileKind::solver;
+                           !is_model(local_path(file)) && !is_onnx(local_path(file)) &&
+                           caffe::kind_of(local_path(file)) == caffe::FileKind::solver;
     if (!is_solver && !(request_.net.empty() && request_.model.empty())) {
       throw InputError("{}: this is not a solver, so --net and --model have no use beside it", file);
     }

@@ -8,6 +8,7 @@
 #include "checkpoint/model_file.h"
 #include "formats/caffe/file_kind.h"
 #include "formats/caffe/net.h"
+#include "formats/onnx/read.h"
 #include "graph/zoo/zoo.h"
 #include "storage/input_file.h"
 #include "storage/uri.h"
@@ -43,7 +44,7 @@ std::function<Net(Phase)> named_net(const std::string& name, const Notify& notif
     case caffe::FileKind::solver:
       throw InputError("{}: this is a solver, not a net", name);
     case caffe::FileKind::binary:
-      throw InputError("{}: a net is a .prototxt file, and this is not text; weights go after --weights", name);
+      throw InputError("{}: a net is a .prototxt or .onnx file, and this is neither; weights go after --weights", name);
     case caffe::FileKind::net:
       break;
   }
@@ -51,8 +52,20 @@ std::function<Net(Phase)> named_net(const std::string& name, const Notify& notif
       [file, notify, on_absence](Phase phase) { return caffe::read_net(file, {.phase = phase}, notify, on_absence); };
 }
 
-std::function<Net(Phase)> stored_net(const fs::path& path) {
-  Model model = read_model(path);
+std::function<Net(Phase)> onnx_net(const fs::path& file, const Notify& notify) {
+  std::vector<std::string> notices;
+  onnx::Model model = onnx::read(file, [&](const std::string& notice) { notices.push_back(notice); });
+  if (const auto usage = model.metadata.find(kUsageKey); usage != model.metadata.end()) {
+    for (Net* net : {&model.train, &model.test}) in_context(file.string(), [&] { apply_usage(usage->second, *net); });
+  }
+  return [notices, notify, train = std::move(model.train), test = std::move(model.test)](Phase phase) {
+    if (phase == Phase::test) return test;
+    std::ranges::for_each(notices, notify);
+    return train;
+  };
+}
+
+std::function<Net(Phase)> stored_net(const fs::path& path, Model model) {
   return [path, train = std::move(model.train), test = std::move(model.test)](Phase phase) {
     if (phase == Phase::train && !train) throw InputError("{}: this model holds no net for training", path.string());
     if (phase == Phase::train) return *train;
@@ -97,6 +110,12 @@ Net Problem::training_net() const { return solver.train_net ? *solver.train_net 
 
 Net Problem::testing_net() const { return solver.test_nets.empty() ? read_net(Phase::test) : solver.test_nets.front(); }
 
+void Problem::change_nets(const std::function<Net(Net, Phase)>& change) {
+  if (solver.train_net) solver.train_net = change(*solver.train_net, Phase::train);
+  for (Net& net : solver.test_nets) net = change(net, Phase::test);
+  read_net = [change, read = read_net](Phase phase) { return change(read(phase), phase); };
+}
+
 Problem read_problem(const Request& request, const Notify& notify, const Notify& on_absence) {
   const std::string& name = request.net.empty() ? request.model : request.net;
   const caffe::SolverOptions options = {
@@ -104,9 +123,17 @@ Problem read_problem(const Request& request, const Notify& notify, const Notify&
   Problem problem = {.solver = read_any_solver(request, options, notify)};
 
   if (names_model(request)) {
-    problem.read_net = stored_net(local_path(name));
+    Model model = read_model(local_path(name));
+    problem.kind = Problem::Kind::model;
+    problem.from_onnx = model.from_onnx;
+    problem.read_net = stored_net(local_path(name), std::move(model));
     problem.solver.weights = {local_path(name)};
+  } else if (!name.empty() && !zoo::has(name) && is_onnx(local_path(name))) {
+    problem.kind = Problem::Kind::onnx;
+    problem.from_onnx = true;
+    problem.read_net = onnx_net(local_path(name), notify);
   } else if (!name.empty()) {
+    if (zoo::has(name)) problem.kind = Problem::Kind::built_in;
     problem.read_net = named_net(name, notify, on_absence);
   } else if (problem.solver.train_net) {
     // A solver that never tests may still name a net that has a test phase, and asking for one test brings that out.
@@ -119,8 +146,13 @@ Problem read_problem(const Request& request, const Notify& notify, const Notify&
     throw InputError("no net was named: give a solver file that has one, --net or --model");
   }
   if (!request.weights.empty()) problem.solver.weights = weight_files(request.weights);
+  // Other weights go on top of the file's own, among which are constants that no state dict has.
+  std::vector<fs::path>& weights = problem.solver.weights;
+  if (problem.kind == Problem::Kind::onnx) weights.insert(weights.begin(), local_path(name));
   return problem;
 }
+
+bool is_onnx(const fs::path& path) { return exists(path.string()) && !is_model(path) && onnx::is_onnx(path); }
 
 bool is_model(const fs::path& path) {
   std::error_code ignored;

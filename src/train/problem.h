@@ -12,13 +12,20 @@ namespace convoy {
 
 /// The solver, the nets and the weights that a request names, wherever each comes from.
 struct Problem {
-  caffe::Solver solver;  ///< Its `weights` are the request's, where that has any.
+  enum class Kind : uint8_t { caffe, built_in, onnx, model };
+
+  Kind kind = Kind::caffe;
+  bool from_onnx = false;  ///< Whether the net is an ONNX file, or a model that came from one.
+  caffe::Solver solver;    ///< Its `weights` are a model's or an ONNX file's own, and the request's.
   /// Reads a phase of the net, if the request names one. Else the solver's own nets are meant.
   std::function<Net(Phase)> read_net;
 
   /// Each throws an InputError if the net has no such phase, or something is wrong with it.
   Net training_net() const;
   Net testing_net() const;
+
+  /// Puts what `change` makes of each net in its place.
+  void change_nets(const std::function<Net(Net, Phase)>& change);
 };
 
 /// Throws an InputError if the request names no net, or a file of the wrong kind. Whoever will not run the net on
@@ -27,6 +34,8 @@ Problem read_problem(const Request& request, const Notify& notify, const Notify&
 
 /// Whether the path is a run directory or a safetensors file.
 bool is_model(const std::filesystem::path& path);
+/// Whether it is an ONNX file.
+bool is_onnx(const std::filesystem::path& path);
 
 /// The batch that the net states, which is one rank's.
 int64_t own_batch(const Net& net);

@@ -8,6 +8,7 @@
 
 #include "checkpoint/model_file.h"
 #include "formats/caffe/weights.h"
+#include "formats/onnx/read.h"
 #include "train/problem.h"
 #include "train/state.h"
 
@@ -38,8 +39,9 @@ caffe::Weights match_by_name(TensorMap stored, const Graph& graph) {
 }
 
 caffe::Weights read_any_weights(const std::filesystem::path& file, const Graph& graph) {
-  if (!is_model(file)) return caffe::read_weights(file, graph);
-  TensorMap stored = weights_in(read_weights(file), graph);
+  if (!is_model(file) && !is_onnx(file)) return caffe::read_weights(file, graph);
+  TensorMap stored =
+      is_onnx(file) ? onnx::read(file, [](const std::string&) {}).weights : weights_in(read_weights(file), graph);
   return in_context(file.string(), [&] { return match_by_name(std::move(stored), graph); });
 }
 
