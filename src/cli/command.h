@@ -51,6 +51,8 @@ struct Command {
 
 Command train_command();
 Command test_command();
+Command predict_command();
+Command export_command();
 Command check_command();
 Command bench_command();
 

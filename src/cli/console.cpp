@@ -55,7 +55,7 @@ Notify Console::notifier() {
   };
 }
 
-void Console::show_progress(int64_t done, int64_t total, double loss) {
+void Console::show_progress(int64_t done, int64_t total, std::optional<double> loss) {
   if (!speaks_) return;
   const Clock::time_point now = Clock::now();
   const bool first = first_done_ < 0;
@@ -67,13 +67,14 @@ void Console::show_progress(int64_t done, int64_t total, double loss) {
   if (!first && !due && done < total) return;
   shown_time_ = now;
 
-  std::string status = fmt::format("{}/{}, loss {:.4g}", done, total, loss);
+  std::string status = fmt::format("{}/{}", done, total);
+  if (loss) status += fmt::format(", loss {:.4g}", *loss);
   if (!first && done < total) {
     const double each =
         std::chrono::duration<double>(now - first_time_).count() / static_cast<double>(done - first_done_);
     status += fmt::format(", {} left", format_duration(each * static_cast<double>(total - done)));
   }
-  if (!is_terminal_ || done == total) return print("iteration " + status);
+  if (!is_terminal_ || done == total) return print((loss ? "iteration " : "sample ") + status);
 
   namespace option = indicators::option;
   if (!bar_) {
@@ -96,6 +97,10 @@ std::string format_scores(const Scores& scores) {
 
 std::string format_speed(double samples_per_second) {
   return fmt::format("{:.{}f} samples/s", samples_per_second, samples_per_second < 100 ? 2 : 0);
+}
+
+std::string format_samples(int64_t samples, int64_t skipped) {
+  return count_of(samples, "sample") + (skipped > 0 ? fmt::format(" ({} more skipped)", skipped) : "");
 }
 
 std::string count_of(int64_t count, std::string_view noun) {

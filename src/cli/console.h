@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -28,8 +29,8 @@ class Console {
   /// Prints each notice once, though files are read for each phase. The console must outlive it.
   Notify notifier();
 
-  /// May be called as often as there is news.
-  void show_progress(int64_t done, int64_t total, double loss);
+  /// Of iterations if there is a loss, else of samples. May be called as often as there is news.
+  void show_progress(int64_t done, int64_t total, std::optional<double> loss = std::nullopt);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -50,6 +51,9 @@ std::string format_scores(const Scores& scores);
 
 /// Formats as "2.61 samples/s" or "13920 samples/s".
 std::string format_speed(double samples_per_second);
+
+/// Formats as "40 samples" or "38 samples (2 more skipped)".
+std::string format_samples(int64_t samples, int64_t skipped);
 
 /// Formats as "1 rank" or "2 ranks".
 std::string count_of(int64_t count, std::string_view noun);

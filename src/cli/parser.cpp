@@ -15,6 +15,7 @@ namespace convoy::cli {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+constexpr int64_t kMaxSkipped = 1'000'000;
 constexpr int64_t kMaxCount = std::numeric_limits<int32_t>::max();
 
 /// Declares the flags of one command, each with the meaning that it has everywhere.
@@ -32,6 +33,11 @@ class Flags {
         {"--data", [&] { text("--data", "URI", request_.data, "Replaces the net's data"); }},
         {"--val", [&] { text("--val", "URI", request_.val, "Replaces the net's test data"); }},
         {"--out", [&] { text("--out", "DIR", request_.out, "The run directory (default: a fresh one in runs/)"); }},
+        {"--output", [&] { text("--output", "FILE", request_.output, "Its extension chooses the format"); }},
+        {"--features", [&] { text("--features", "A,B", request_.features, "Blobs in place of the net's outputs"); }},
+        {"--best", [&] { text("--best", "METRIC", request_.best, "What best.safetensors is the best by"); }},
+        {"--top-k", [&] { count("--top-k", request_.top_k, kMaxCount, "The likeliest classes (default: 5)"); }},
+        {"--skip-bad", [&] { add_skip_bad(); }},
         {"--batch", [&] { count("--batch", request_.batch, kMaxCount, "Samples in a batch on each rank"); }},
         {"--global-batch", [&] { count("--global-batch", request_.global_batch, kMaxCount, "On all ranks together"); }},
         {"--workers", [&] { count("--workers", arguments_.workers, kMaxWorkers, "Ranks on this host"); }},
@@ -94,6 +100,10 @@ class Flags {
 
   void add_epochs() { number("--epochs", request_.epochs, 1e-9, 1e9, "Passes over the data, in place of max_iter"); }
 
+  void add_skip_bad() {
+    number<int64_t>("--skip-bad", request_.skip_bad, 0, kMaxSkipped, "Pass over up to N unreadable samples");
+  }
+
   void add_seed() {
     number<uint64_t>("--seed", request_.seed, 0, std::numeric_limits<uint64_t>::max(),
                      "For weights, order and dropout (default: the solver's, or 0)");
@@ -148,7 +158,7 @@ Report answer(const char* key, const std::string& text) {
 }  // namespace
 
 std::variant<Invocation, Report> parse(std::vector<std::string> words) {
-  const std::array commands = {train_command(), test_command(), check_command(), bench_command()};
+  const std::array commands = {train_command(), test_command(), predict_command(), export_command(), check_command(), bench_command()};
   Arguments arguments;
   CLI::App app("Convoy trains convolutional networks, on one machine or many.", "convoy");
   app.get_formatter()->enable_footer_formatting(false);
@@ -181,7 +191,7 @@ std::variant<Invocation, Report> parse(std::vector<std::string> words) {
     throw InputError("{}; see convoy {}--help", error.what(),
                      chosen() != commands.end() ? fmt::format("{} ", chosen()->name) : "");
   }
-  if (chosen() == commands.end()) throw InputError("give a command: train, test, check or bench; see convoy --help");
+  if (chosen() == commands.end()) throw InputError("give a command: train, test, predict, export, check or bench; see convoy --help");
   expect_consistent(arguments.request);
   return Invocation{*chosen(), std::move(arguments)};
 }

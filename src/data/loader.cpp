@@ -32,12 +32,14 @@ class Loader::Ring {
         options_(options),
         sampler_(dataset.rows(), options.shuffle, options.seed, options.global_batch, options.ranks),
         augmentation_(Random(options.seed).fork("augmentation")),
+        substitution_(Random(options.seed).fork("substitution")),
         batches_(options.positions.size() == 0 ? 0 : (options.positions.size() - 1) / options.global_batch + 1),
         slots_(slot_count(options)) {
     for (Slot& slot : slots_) {
       for (const Dataset::Input& input : dataset.inputs())
         slot.buffers.emplace_back((Shape{capacity(options)} + input.shape).elements());
       slot.inputs.resize(slot.buffers.size());
+      slot.rows.reserve(capacity(options));
     }
     for (int i = 0; i < options.threads; ++i) workers_.push_back(std::make_unique<Worker>(*this));
   }
@@ -58,6 +60,8 @@ class Loader::Ring {
   struct Slot {
     std::vector<std::vector<float>> buffers;
     std::vector<std::span<const float>> inputs;
+    std::vector<int64_t> rows;
+    std::vector<BadRow> skipped;
     Batch batch;
     std::exception_ptr error;
     int64_t holds = -1;
@@ -107,18 +111,50 @@ class Loader::Ring {
       const int64_t values = dataset_.inputs()[input].shape.elements();
       return std::span(slot.buffers[input]).subspan(first * values, count * values);
     };
+    slot.rows.clear();
+    slot.skipped.clear();
     for (int64_t position = positions.begin; position < positions.end && !stop.stop_requested(); ++position) {
-      for (size_t i = 0; i < worker.samples.size(); ++i) worker.samples[i] = part(i, position - positions.begin, 1);
-      worker.reader.read(sampler_.row_at(position), worker.samples, options_.phase, augmentation_.fork(position));
+      for (size_t i = 0; i < worker.samples.size(); ++i) worker.samples[i] = part(i, std::ssize(slot.rows), 1);
+      const bool was_read = try_row(sampler_.row_at(position), position, slot, worker);
+      if (!was_read && options_.phase == Phase::train) substitute(position, slot, worker);
+      if (is_hopeless(slot)) break;
     }
-    for (size_t i = 0; i < slot.inputs.size(); ++i) slot.inputs[i] = part(i, 0, positions.size());
-    slot.batch = {slot.inputs, positions};
+    for (size_t i = 0; i < slot.inputs.size(); ++i) slot.inputs[i] = part(i, 0, std::ssize(slot.rows));
+    slot.batch = {slot.inputs, positions, slot.rows, slot.skipped};
+  }
+
+  bool is_hopeless(const Slot& slot) const { return std::ssize(slot.skipped) > options_.skip_bad; }
+
+  /// All inputs of a sample come from one row, so they stay aligned whichever of them is damaged.
+  bool try_row(int64_t row, int64_t position, Slot& slot, Worker& worker) const {
+    try {
+      worker.reader.read(row, worker.samples, options_.phase, augmentation_.fork(position));
+      slot.rows.push_back(row);
+      return true;
+    } catch (const BadLabel&) {
+      throw;
+    } catch (const InputError& error) {
+      if (options_.skip_bad == 0) throw InputError("{}. --skip-bad N passes over up to N such samples", error.what());
+      if (std::ranges::count(slot.skipped, row, &BadRow::row) == 0) slot.skipped.push_back({row, error.what()});
+      return false;
+    }
+  }
+
+  /// Takes the first row that can be read, from a random one on.
+  void substitute(int64_t position, Slot& slot, Worker& worker) const {
+    const int64_t rows = dataset_.rows();
+    const auto first = static_cast<int64_t>(substitution_.below(position, rows));
+    for (int64_t i = 0; i < rows; ++i) {
+      if (is_hopeless(slot) || try_row((first + i) % rows, position, slot, worker)) return;
+    }
+    throw InputError("no sample can be read: {}", slot.skipped.front().problem);
   }
 
   const Dataset& dataset_;
   const LoaderOptions options_;
   const Sampler sampler_;
   const Random augmentation_;
+  const Random substitution_;
   const int64_t batches_;
   std::vector<Slot> slots_;
 

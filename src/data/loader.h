@@ -4,6 +4,7 @@
 #include <limits>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "core/range.h"
 #include "data/dataset.h"
@@ -27,12 +28,22 @@ struct LoaderOptions {
   int rank = 0;
   int ranks = 1;
   int threads = 1;  ///< They fill one batch each, and sleep while the ring is full.
+  /// Unless zero, rows that cannot be read are passed over. Training takes another row in the place of each, which
+  /// depends only on the position; testing takes none. A batch with more such rows than this is cut short.
+  int64_t skip_bad = 0;
+};
+
+struct BadRow {
+  int64_t row = 0;
+  std::string problem;  ///< Names the file or the key.
 };
 
 /// This rank's share of a global batch.
 struct Batch {
   std::span<const std::span<const float>> inputs;  ///< For Run::inputs.
   Range positions;  ///< Run::first_sample is the first. Empty if the batch has fewer samples than there are ranks.
+  std::span<const int64_t> rows;    ///< Of each sample in `inputs`.
+  std::span<const BadRow> skipped;  ///< In the order in which they were met.
 };
 
 /// Reads, checks and transforms batches ahead of their use, into a ring of buffers that are allocated once. What it

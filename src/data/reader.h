@@ -11,6 +11,12 @@
 
 namespace convoy {
 
+/// A label that the net cannot take. Unlike damage, it tells of a mistake that other rows are likely to share.
+class BadLabel : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// Reads rows of a dataset for one thread, and holds the buffers for that.
 class Reader {
  public:
@@ -20,7 +26,7 @@ class Reader {
   ~Reader() = default;
 
   /// Fills one sample for each input, transformed with the sample's generator. Throws an InputError that names the row
-  /// if it is damaged, or has a label that the net cannot take.
+  /// if it is damaged, or a BadLabel.
   void read(int64_t row, std::span<const std::span<float>> samples, Phase phase, const Random& random);
 
   /// The row's arrays as they are stored, until the next call.

@@ -50,6 +50,9 @@ struct Request {
 
   std::optional<int64_t> skip_bad;  ///< The most unreadable samples to pass over.
   std::string best;                 ///< The score that picks the best checkpoint.
+  std::optional<int64_t> top_k;
+  std::string features;  ///< A list of blobs.
+  std::string output;
 };
 
 /// Where a rank does it.

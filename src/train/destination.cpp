@@ -1,0 +1,66 @@
+#include "train/destination.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "checkpoint/model_file.h"
+#include "storage/atomic_file.h"
+#include "storage/uri.h"
+
+namespace convoy {
+namespace {
+
+namespace fs = std::filesystem;
+
+void expect_no_input(const fs::path& output, const Request& request) {
+  for (const std::string& list : {request.net, request.model, request.weights, request.data}) {
+    if (list.empty()) continue;
+    for (const std::string& uri : split_uris(list)) {
+      std::error_code absent;
+      const fs::path input = local_path(uri);
+      if (fs::equivalent(output, input, absent) || fs::equivalent(output, input / kModelFileName, absent)) {
+        throw InputError("{}: is also an input, and would be lost; choose another --output", output.string());
+      }
+    }
+  }
+}
+
+}  // namespace
+
+fs::path output_file(const Request& request, std::span<const std::string_view> extensions, Collective& ranks) {
+  if (request.output.empty()) throw InputError("give --output, with a name that ends in {}", fmt::join(extensions, ", "));
+  fs::path path = local_path(request.output);
+  if (std::ranges::count(extensions, extension_of(path)) == 0) {
+    throw InputError("{}: the name of --output must end in one of {}", path.string(), fmt::join(extensions, ", "));
+  }
+  check_on_first_rank(ranks, [&] {
+    std::error_code absent;
+    if (fs::exists(path, absent) && !fs::is_regular_file(path, absent)) {
+      throw InputError("{}: cannot be replaced, since it is not a plain file", path.string());
+    }
+    expect_no_input(path, request);
+    probe_writable(path.has_parent_path() ? path.parent_path() : ".");
+  });
+  return path;
+}
+
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  return extension;
+}
+
+void check_on_first_rank(Collective& ranks, const std::function<void()>& check) {
+  std::string refusal;
+  try {
+    if (ranks.rank() == 0) check();
+  } catch (const InputError& error) {
+    refusal = error.what();
+  }
+  refusal = ranks.gather_all(refusal)[0];
+  if (!refusal.empty()) throw InputError("{}", refusal);
+}
+
+}  // namespace convoy

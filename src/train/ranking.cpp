@@ -1,0 +1,121 @@
+#include "train/ranking.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/error.h"
+#include "data/writers/writers.h"
+#include "graph/ops/activation.h"
+#include "graph/ops/reshape.h"
+#include "graph/ops/softmax.h"
+#include "train/metrics/class_scores.h"
+
+namespace convoy {
+namespace {
+
+using Type = TableColumn::Type;
+
+const Op* op_behind(const Graph& graph, ValueId value) {
+  const Node* node = graph.producer(value);
+  while (node != nullptr && node->op.as<Reshape>() != nullptr) node = graph.producer(node->inputs[0]);
+  return node != nullptr ? &node->op : nullptr;
+}
+
+bool is_softmax(const Op* op) { return op != nullptr && op->as<Softmax>() != nullptr; }
+
+bool is_sigmoid(const Op* op) {
+  const auto* activation = op != nullptr ? op->as<Activation>() : nullptr;
+  return activation != nullptr && activation->kind == Activation::Kind::sigmoid;
+}
+
+bool is_list(const Shape& scores) { return scores.rank() >= 2 && scores.elements(2) == 1; }
+
+std::optional<Output> find_scores(const Graph& graph, const std::optional<Task>& task, bool insists) {
+  const std::vector<Output>& outputs = graph.outputs();
+  if (task && task->kind == Task::Kind::regression) return std::nullopt;
+  if (task && !task->scores.empty() && graph.find(task->scores)) return Output{task->scores, graph.find(task->scores)};
+  if (task) return outputs.front();
+  const auto found = std::ranges::find_if(outputs, [&](const Output& output) {
+    return is_list(graph.shape(output.value)) && is_softmax(op_behind(graph, output.value));
+  });
+  if (found != outputs.end()) return *found;
+  return insists && outputs.size() == 1 ? std::optional(outputs.front()) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Ranking> Ranking::of(const Graph& predictions, const std::optional<Task>& task,
+                                   std::optional<int64_t> top_k) {
+  const std::optional<Output> scores = find_scores(predictions, task, top_k.has_value());
+  const bool has_list = scores && is_list(predictions.shape(scores->value));
+  if (top_k && !has_list) throw InputError("--top-k needs a net that gives each sample one score for each class");
+  const bool per_pixel = task && task->kind == Task::Kind::segmentation;
+  if (!scores || (!has_list && !per_pixel)) return std::nullopt;
+
+  Ranking ranking;
+  ranking.blob_ = scores->name;
+  ranking.shape_ = predictions.shape(scores->value).slice(1);
+  ranking.top_k_ = std::min(top_k.value_or(kDefaultTopK), ranking.shape_[0]);
+  ranking.per_pixel_ = per_pixel;
+  if (const Op* op = op_behind(predictions, scores->value); !is_softmax(op) && !is_sigmoid(op)) {
+    ranking.scale_ = task && task->kind == Task::Kind::tags ? Scale::before_sigmoid : Scale::before_softmax;
+  }
+  if (task && !task->classes.empty()) {
+    ranking.names_ = class_names(*task, ranking.shape_[0]);
+    std::ranges::transform(ranking.names_, ranking.names_.begin(), escape_non_utf8);
+  }
+  return ranking;
+}
+
+std::vector<TableColumn> Ranking::columns() const {
+  if (per_pixel_) {
+    const bool is_narrow = shape_[0] <= std::numeric_limits<int16_t>::max();
+    return {{"class", is_narrow ? Type::int16 : Type::int64, shape_.slice(1)}};
+  }
+  const Shape top{top_k_};
+  std::vector<TableColumn> columns = {{"class", Type::int64},
+                                      {"class_name", Type::text},
+                                      {"probability", Type::float32},
+                                      {"top_classes", Type::int64, top},
+                                      {"top_class_names", Type::text, top},
+                                      {"top_probabilities", Type::float32, top}};
+  if (names_.empty()) std::erase_if(columns, [](const TableColumn& column) { return column.type == Type::text; });
+  return columns;
+}
+
+std::vector<TableValues> Ranking::apply(std::span<const float> scores) {
+  first_ = top_ = {};
+  for (; !scores.empty(); scores = scores.subspan(shape_.elements())) {
+    const std::span<const float> sample = scores.first(shape_.elements());
+    if (per_pixel_) {
+      append_likeliest(sample, shape_[0], first_.classes);
+    } else {
+      rank_sample(sample);
+    }
+  }
+  if (per_pixel_) return {first_.classes};
+  if (names_.empty()) return {first_.classes, first_.probabilities, top_.classes, top_.probabilities};
+  return {first_.classes, first_.names, first_.probabilities, top_.classes, top_.names, top_.probabilities};
+}
+
+void Ranking::rank_sample(std::span<const float> scores) {
+  order_.resize(scores.size());
+  std::iota(order_.begin(), order_.end(), 0);
+  std::ranges::partial_sort(order_, order_.begin() + top_k_, [&](int64_t a, int64_t b) { return precedes(scores, a, b); });
+
+  const LogSoftmax log_softmax(scores, order_.front());
+  const auto add = [&](int64_t index, Choices& choices) {
+    float probability = scores[index];
+    if (scale_ == Scale::before_softmax) probability = std::exp(log_softmax(scores[index]));
+    if (scale_ == Scale::before_sigmoid) probability = 1 / (1 + std::exp(-scores[index]));
+    choices.classes.push_back(index);
+    choices.probabilities.push_back(probability);
+    if (!names_.empty()) choices.names.push_back(names_[index]);
+  };
+  add(order_.front(), first_);
+  for (const int64_t index : std::span(order_).first(top_k_)) add(index, top_);
+}
+
+}  // namespace convoy
