@@ -10,6 +10,7 @@
 #include "graph/ops/activation.h"
 #include "graph/ops/classification.h"
 #include "graph/ops/reshape.h"
+#include "graph/ops/sigmoid_loss.h"
 #include "graph/ops/softmax.h"
 
 namespace convoy {
@@ -45,26 +46,70 @@ Marks downstream_of(const Graph& graph, auto&& is_source) {
   return marks;
 }
 
-/// Every loss and accuracy takes scores and labels first, and gives a mean and its count.
-bool is_judge(const Graph& graph, const Node& node) {
-  return node.inputs.size() >= 2 && node.outputs.size() == 2 &&
+/// A loss or an accuracy.
+struct Judge {
+  ValueId verdict;
+  float weight = 0;
+  ValueIds predictions;          ///< A distance may have them on either side, or on both.
+  ValueIds labels;               ///< The rest of what it takes.
+  std::optional<Op> normalizer;  ///< With which it makes probabilities of the predictions.
+};
+
+/// As a single op, it takes scores and labels first, and gives a mean and its count.
+bool is_whole_judge(const Graph& graph, const Node& node) {
+  return node.inputs.size() >= 2 && graph.shape(node.inputs[0]).rank() > 0 && node.outputs.size() == 2 &&
          std::ranges::all_of(node.outputs, [&](ValueId output) { return graph.shape(output).rank() == 0; });
 }
 
-/// The weightiest for each value that serves as labels. Of equals that is the last, since auxiliary heads come first.
-std::vector<Node> main_judges(const Graph& graph) {
-  const auto weight = [&](const Node& node) {
-    const auto output = std::ranges::find(graph.outputs(), node.outputs[0], &Output::value);
-    return output != graph.outputs().end() ? output->loss_weight : 0;
-  };
-  std::vector<Node> judges;
+/// What the nodes of a layer take from other layers.
+ValueIds bottoms_of(const Graph& graph, const std::string& layer) {
+  ValueIds bottoms;
   for (const Node& node : graph.nodes()) {
-    if (!is_judge(graph, node)) continue;
-    const auto rival = std::ranges::find(judges, node.inputs[1], [](const Node& judge) { return judge.inputs[1]; });
+    if (node.origin.layer != layer) continue;
+    for (const ValueId input : node.inputs) {
+      if (!input || graph.variable(input) != nullptr || std::ranges::count(bottoms, input) != 0) continue;
+      const Node* producer = graph.producer(input);
+      if (producer == nullptr || producer->origin.layer != layer) bottoms.push_back(input);
+    }
+  }
+  return bottoms;
+}
+
+std::vector<Judge> judges_of(const Graph& graph) {
+  const Marks learned = downstream_of(graph, [&](ValueId value) { return graph.variable(value) != nullptr; });
+  std::vector<Judge> judges;
+  for (const Node& node : graph.nodes()) {
+    Judge judge = {.verdict = node.outputs[0]};
+    const auto output = std::ranges::find(graph.outputs(), judge.verdict, &Output::value);
+    if (output != graph.outputs().end()) judge.weight = output->loss_weight;
+    const bool is_whole = is_whole_judge(graph, node);
+    if (!is_whole && (judge.weight == 0 || graph.shape(judge.verdict).elements() != 1)) continue;
+
+    if (const auto* loss = node.op.as<SoftmaxLoss>()) judge.normalizer = Softmax{loss->axis};
+    if (node.op.as<SigmoidLoss>() != nullptr) judge.normalizer = Activation{.kind = Activation::Kind::sigmoid};
+    const ValueIds sides = is_whole ? ValueIds{node.inputs[0], node.inputs[1]} : bottoms_of(graph, node.origin.layer);
+    if (sides.size() >= 2) {  // Else it is a penalty, which compares nothing.
+      const bool is_first = judge.normalizer || !any_marked(learned, sides);
+      for (const ValueId side : sides) {
+        const bool is_prediction = is_first ? side == sides.front() : learned[side.index];
+        (is_prediction ? judge.predictions : judge.labels).push_back(side);
+      }
+    }
+    judges.push_back(std::move(judge));
+  }
+  return judges;
+}
+
+/// The weightiest of those with the same labels. Of equals that is the last, since auxiliary heads come first.
+std::vector<Judge> main_judges(const std::vector<Judge>& all) {
+  std::vector<Judge> judges;
+  for (const Judge& judge : all) {
+    if (judge.predictions.empty()) continue;
+    const auto rival = judge.labels.empty() ? judges.end() : std::ranges::find(judges, judge.labels, &Judge::labels);
     if (rival == judges.end()) {
-      judges.push_back(node);
-    } else if (weight(node) >= weight(*rival)) {
-      *rival = node;
+      judges.push_back(judge);
+    } else if (judge.weight >= rival->weight) {
+      *rival = judge;
     }
   }
   return judges;
@@ -85,63 +130,47 @@ bool shows(const Graph& graph, ValueId output, ValueId scores) {
   return true;
 }
 
-/// The op that a loss applies to its scores to make probabilities of them, if any.
-std::optional<Op> normalizer_of(const Node& judge) {
-  if (const auto* loss = judge.op.as<SoftmaxLoss>()) return Softmax{loss->axis};
-  return std::nullopt;
-}
-
 std::string unused_name(const Graph& graph, const std::string& wish) {
   std::string name = wish;
   for (int number = 2; graph.find(name); ++number) name = fmt::format("{}_{}", wish, number);
   return name;
 }
 
-/// The outputs that involve neither a judge, nor an input that only judges need.
-std::vector<Output> own_predictions(const Graph& graph, const ValueIds& judged) {
-  const Marks feeds_judged = upstream_of(graph, judged);
-  ValueIds compared;
-  for (const Node& node : graph.nodes()) {
-    if (is_judge(graph, node)) compared.insert(compared.end(), node.inputs.begin(), node.inputs.end());
+/// The outputs that involve neither a judge, nor an input that only labels come from.
+std::vector<Output> own_predictions(const Graph& graph, const std::vector<Judge>& judges) {
+  ValueIds predictions;
+  ValueIds labels;
+  for (const Judge& judge : judges) {
+    predictions.insert(predictions.end(), judge.predictions.begin(), judge.predictions.end());
+    labels.insert(labels.end(), judge.labels.begin(), judge.labels.end());
   }
-  std::erase(compared, ValueId{});
-  const Marks feeds_judge = upstream_of(graph, compared);
-  const Marks judges = downstream_of(graph, [&](ValueId value) {
-    if (const Node* node = graph.producer(value)) return is_judge(graph, *node);
-    return graph.variable(value) == nullptr && feeds_judge[value.index] && !feeds_judged[value.index];
+  const Marks feeds_prediction = upstream_of(graph, predictions);
+  const Marks feeds_label = upstream_of(graph, labels);
+  const Marks judged = downstream_of(graph, [&](ValueId value) {
+    if (graph.producer(value) != nullptr) return std::ranges::count(judges, value, &Judge::verdict) != 0;
+    return feeds_label[value.index] && !feeds_prediction[value.index];
   });
 
   std::vector<Output> outputs;
   for (const Output& output : graph.outputs()) {
-    if (!judges[output.value.index]) outputs.push_back({output.name, output.value});
+    if (!judged[output.value.index]) outputs.push_back({output.name, output.value});
   }
   // A data layer's top that nothing reads is an output too.
   const auto is_input = [&](const Output& output) { return graph.producer(output.value) == nullptr; };
-  if (!judged.empty() || !std::ranges::all_of(outputs, is_input)) std::erase_if(outputs, is_input);
+  if (!judges.empty() || !std::ranges::all_of(outputs, is_input)) std::erase_if(outputs, is_input);
   return outputs;
 }
 
 /// Adds the nodes that the predictions need, and returns those.
 std::vector<Output> add_predictions(Graph& graph) {
-  const Marks learned = downstream_of(graph, [&](ValueId value) { return graph.variable(value) != nullptr; });
-  const std::vector<Node> judges = main_judges(graph);
-  // A distance may have the prediction on either side, or on both.
-  const auto judged_by = [&](const Node& judge) {
-    ValueIds sides = {judge.inputs[0], judge.inputs[1]};
-    std::erase_if(sides, [&](ValueId side) { return !learned[side.index]; });
-    return sides.empty() || normalizer_of(judge) ? ValueIds{judge.inputs[0]} : sides;
-  };
-  ValueIds judged;
-  for (const Node& judge : judges) std::ranges::copy(judged_by(judge), std::back_inserter(judged));
-
-  std::vector<Output> outputs = own_predictions(graph, judged);
-  for (const Node& judge : judges) {
-    for (ValueId value : judged_by(judge)) {
+  const std::vector<Judge> judges = judges_of(graph);
+  std::vector<Output> outputs = own_predictions(graph, judges);
+  for (const Judge& judge : main_judges(judges)) {
+    for (ValueId value : judge.predictions) {
       if (std::ranges::any_of(outputs, [&](const Output& output) { return shows(graph, output.value, value); })) continue;
-      const std::optional<Op> normalizer = normalizer_of(judge);
-      if (normalizer) value = graph.add(*normalizer, {value}, {.layer = "prob"});
+      if (judge.normalizer) value = graph.add(*judge.normalizer, {value}, {.layer = "prob"});
       if (graph.find(graph[value].name) != value || graph[value].name.empty()) {
-        graph.set_name(value, unused_name(graph, normalizer ? "prob" : "prediction"));
+        graph.set_name(value, unused_name(graph, judge.normalizer ? "prob" : "prediction"));
       }
       outputs.push_back({graph[value].name, value});
     }

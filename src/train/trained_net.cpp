@@ -50,7 +50,7 @@ Graph build_at_any_shapes(const Net& net, const Request& request, bool is_stored
 
 TrainedNet read_trained_net(const Request& request, const Problem& problem, const Notify& notify) {
   TrainedNet trained = {.net = problem.testing_net()};
-  trained.graph = build_at_any_shapes(trained.net, request, names_model(request), notify);
+  trained.graph = build_at_any_shapes(trained.net, request, problem.kind == Problem::Kind::model, notify);
   trained.task = trained.net.task ? trained.net.task : task_of(trained.graph);
   if (problem.solver.weights.empty() && !trained.graph.variables().empty()) {
     throw InputError("the net has no weights: give --weights, or a run directory or model file as --model");

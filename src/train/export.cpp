@@ -1,0 +1,116 @@
+#include "train/export.h"
+
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include "formats/caffe/deploy.h"
+#include "formats/caffe/weights.h"
+#include "formats/onnx/write.h"
+#include "graph/predictions.h"
+#include "storage/atomic_file.h"
+#include "storage/uri.h"
+#include "train/destination.h"
+#include "train/trained_net.h"
+
+namespace convoy {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kExtensions = std::to_array<std::string_view>({".onnx", ".prototxt", ".caffemodel", ".safetensors"});
+
+std::string describe_geometry(const Transform& transform) {
+  const Resize& resize = transform.resize;
+  std::string text;
+  if (resize.kind == Resize::Kind::stretch) text = fmt::format("stretch to {}×{}; ", resize.width, resize.height);
+  if (resize.kind == Resize::Kind::crop) {
+    text = fmt::format("resize in proportion to cover {:.0f}×{:.0f}, and take the central {}×{}; ",
+                       static_cast<float>(resize.width) / resize.kept, static_cast<float>(resize.height) / resize.kept,
+                       resize.width, resize.height);
+  }
+  if (transform.crop > 0) text += fmt::format("take the central {} of each side; ", transform.crop);
+  return text;
+}
+
+std::string describe_arithmetic(const Transform& transform) {
+  constexpr size_t kMaxShown = 16;
+  std::string text = transform.log1p ? "log(1 + x)" : "x";
+  if (const std::optional<Tensor>& mean = transform.mean) {
+    text = mean->values.size() <= kMaxShown ? fmt::format("({} - {})", text, mean->values)
+                                            : fmt::format("({} - the mean sample, of shape {})", text, mean->shape);
+  }
+  if (transform.scale != 1) text += fmt::format(" × {}", transform.scale);
+  if (!transform.deviation.empty()) text += fmt::format(" / {}", transform.deviation);
+  return text == "x" ? "take the values as they are" : "turn each value x into " + text;
+}
+
+std::string describe(const Transform& transform) {
+  constexpr auto kColors = std::to_array<std::string_view>({"grey or BGR", "grey", "RGB", "BGR"});
+  return fmt::format("read image files as {} from 0 to 255; {}{}", kColors.at(static_cast<size_t>(transform.color)),
+                     describe_geometry(transform), describe_arithmetic(transform));
+}
+
+/// A stored model stays fit for training.
+void write_safetensors_model(const fs::path& path, const Request& request, const Problem& problem,
+                             ModelDefinition definition, const TensorMap& weights) {
+  TensorMap all;
+  if (problem.kind == Problem::Kind::model) {
+    Model model = read_model(local_path(request.net.empty() ? request.model : request.net));
+    if (model.train) {
+      const Net training = problem.training_net();
+      definition.train = {training.feeds, training.build({})};
+    }
+    all = std::move(model.weights);
+  }
+  for (const auto& [name, tensor] : weights) all[name] = tensor;
+  write_model(path, definition, TensorStream::of(all));
+}
+
+}  // namespace
+
+ExportResult export_model(const Request& request, Collective& ranks, const Notify& notify) {
+  ExportResult result = {.output = output_file(request, kExtensions, ranks)};
+  const fs::path& path = result.output;
+  const std::string format = extension_of(path);
+  const Problem problem = read_problem(request, notify);
+  const TrainedNet trained = read_trained_net(request, problem, notify);
+  const Graph graph = prediction_graph(trained.graph);
+  const ModelDefinition definition = {.name = trained.net.name,
+                                      .test = BuiltNet{trained.net.feeds, trained.graph},
+                                      .task = trained.task,
+                                      .from_onnx = problem.from_onnx};
+
+  check_on_first_rank(ranks, [&] {
+    if (path.has_parent_path()) create_folder(path.parent_path());
+    in_context(fmt::format("cannot write {}", path.string()), [&] {
+      if (format == ".onnx") write_onnx_model(path, definition, trained.weights);
+      if (format == ".prototxt") write_file(path, caffe::write_deploy(graph, definition.name));
+      if (format == ".caffemodel") write_file(path, caffe::write_weights(trained.graph, trained.weights));
+      if (format == ".safetensors") write_safetensors_model(path, request, problem, definition, trained.weights);
+    });
+  });
+
+  for (const Feed& feed : feeds_of(trained.net, graph)) {
+    for (const Feed::Column& column : feed.columns) {
+      const auto input = std::ranges::find(graph.inputs(), column.input, [&](ValueId id) { return graph[id].name; });
+      const bool is_first = &column == &feed.columns.front();
+      result.inputs.push_back(
+          {column.input, graph.shape(*input).slice(1), is_first ? describe(feed.transform) : describe_arithmetic({})});
+    }
+  }
+  for (const Output& output : graph.outputs()) {
+    const Shape shape = graph.shape(output.value);
+    result.outputs.push_back({output.name, shape.slice(std::min(1, shape.rank()))});
+  }
+  if (trained.task) result.classes = trained.task->classes;
+  return result;
+}
+
+void write_onnx_model(const fs::path& path, const ModelDefinition& definition, const TensorMap& weights) {
+  const BuiltNet& net = definition.test.value();
+  onnx::write(path, prediction_graph(net.graph), weights,
+              {.name = definition.name, .metadata = {{kUsageKey, encode_usage(net, definition.task)}}});
+}
+
+}  // namespace convoy
