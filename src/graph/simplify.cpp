@@ -1,9 +1,14 @@
 #include "graph/simplify.h"
 
+#include <algorithm>
+
 #include "graph/ops/activation.h"
 #include "graph/ops/batch_norm.h"
+#include "graph/ops/binary.h"
+#include "graph/ops/elementwise.h"
 #include "graph/ops/pooling.h"
 #include "graph/ops/scale.h"
+#include "graph/ops/unary.h"
 #include "graph/rewrite.h"
 
 namespace convoy {
@@ -51,10 +56,42 @@ Graph pool_before_activation(const Graph& graph) {
   return edits.apply(graph);
 }
 
+Graph drop_needless_broadcasts(const Graph& graph) {
+  Edits edits;
+  for (const Node& node : graph.nodes()) {
+    const auto* binary = node.op.as<Binary>();
+    if (binary == nullptr || graph.shape(node.inputs[0]) != graph.shape(node.inputs[1])) continue;
+    if (binary->kind == Binary::Kind::add) edits.replace(node, {Sum{}, node.inputs, node.outputs, node.origin});
+    if (binary->kind == Binary::Kind::multiply)
+      edits.replace(node, {Product{}, node.inputs, node.outputs, node.origin});
+  }
+  return edits.apply(graph);
+}
+
+Graph recognize_silu(const Graph& graph) {
+  const Readers readers(graph);
+  Edits edits;
+  for (const Node& node : graph.nodes()) {
+    const auto* activation = node.op.as<Activation>();
+    if (activation == nullptr || activation->kind != Activation::Kind::sigmoid) continue;
+    const Node* product = readers.only(node.outputs[0]);
+    if (product == nullptr || product->op.as<Product>() == nullptr) continue;
+    if (!std::ranges::is_permutation(product->inputs, ValueIds{node.inputs[0], node.outputs[0]})) continue;
+    edits.remove(node);
+    edits.replace(*product, {Unary{Unary::Kind::silu}, node.inputs, product->outputs, product->origin});
+  }
+  return edits.apply(graph);
+}
+
 }  // namespace
 
 Graph simplify(const Graph& graph) {
-  return pool_before_activation(merge_scale_into_batch_norm(with_outputs(graph, graph.outputs())));
+  Graph result = with_outputs(graph, graph.outputs());
+  for (const auto pass :
+       {drop_needless_broadcasts, recognize_silu, merge_scale_into_batch_norm, pool_before_activation}) {
+    result = pass(result);
+  }
+  return result;
 }
 
 }  // namespace convoy

@@ -9,6 +9,7 @@ namespace convoy::cpu {
 Program compile_program(const Graph& graph, const CpuOptions& options) {
   Graph result = simplify(graph);
   result = expand_batch_norms(result);
+  result = expand_deconvolutions(result);
   result = mask_before_split(result);
   result = use_pooling_sparsity(result, options);
   result = fuse_epilogues(result, options);

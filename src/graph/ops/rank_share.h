@@ -4,7 +4,7 @@
 
 namespace convoy {
 
-/// This rank's part of a count: count / max(1, Σ count over the ranks). The ranks meet here. (count) → share
+/// This rank's part of a count: count / divisor_for(Σ count over the ranks). The ranks meet here. (count) → share
 struct RankShare {
   static constexpr std::string_view kName = "RankShare";
 

@@ -152,8 +152,6 @@ Shapes Tile::infer(const InputShapes& in) const {
 
 void Tile::differentiate(Backward& backward) const { differentiate_maps(*this, backward); }
 
-AxisMaps Expand::maps(const Shape& x, const Shape& y) const { return Tile{}.maps(with_rank(x, y.rank()), y); }
-
 Shapes Expand::infer(const InputShapes& in) const {
   in.expect_count(1, 2);
   const Shape y = broadcast(broadcast(in[0], Shape(dims)), in.has(1) ? in[1] : Shape{});

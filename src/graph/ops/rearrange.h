@@ -114,7 +114,6 @@ struct Expand {
   static constexpr std::string_view kName = "Expand";
   std::vector<int64_t> dims;
 
-  AxisMaps maps(const Shape& x, const Shape& y) const;
   Shapes infer(const InputShapes& in) const;
   void differentiate(Backward& backward) const;
   void fields(auto&& visit) { visit("dims", dims); }

@@ -6,6 +6,7 @@
 #include "backend/cpu/ops/rules.h"
 #include "core/error.h"
 #include "graph/labels.h"
+#include "graph/ops/average.h"
 #include "graph/ops/classification.h"
 #include "graph/ops/softmax.h"
 
@@ -79,27 +80,37 @@ void softmax_gradient(Lowering& lowering, const SoftmaxGradient& op) {
                 }});
 }
 
-/// Adds the steps of an op that averages score(line, label) over the labels that are not ignored. `divisor` replaces
-/// their count, if it is given.
+/// The loader has checked labels that come straight from the data, but not those that the net computes.
+void check(const LabelUse& use, float label) {
+  if (!use.accepts(label)) {
+    throw InputError("{}: label {} is not a whole number from 0 to {}", use.origin, label, use.classes - 1);
+  }
+}
+
+/// Of a label that is not ignored. There may be no weights.
+float weight_of(const float* weights, float label) {
+  return weights != nullptr ? weights[static_cast<int64_t>(label)] : 1;
+}
+
+/// Adds the steps of an op that averages score(line, label) over the labels that are not ignored, with the weights of
+/// their classes if it has any. `divisor` replaces their count, if it is given.
 void add_mean_score(Lowering& lowering, int64_t axis, std::optional<int64_t> ignore_label,
                     std::optional<int64_t> divisor, auto score) {
   const Lines lines = Lines::of(lowering, 0, axis);
   const LabelUse use{.classes = lines.view.extent, .ignore_label = ignore_label, .origin = lowering.node().origin};
   const Slot scores = lowering.input(0, lines.layout);
   const Slot labels = lowering.input(1);
+  const Slot weights = lowering.input(2);
   const Slot mean = lowering.output(0);
   const Slot count = lowering.output(1);
 
-  // The loader has checked labels that come straight from the data, but not those that the net computes.
   lowering.add_serial([=](const Task& task) {
-    int64_t valid = 0;
+    double valid = 0;
     for (const float label : std::span(task[labels], lines.view.lines())) {
-      if (!use.accepts(label)) {
-        throw InputError("{}: label {} is not a whole number from 0 to {}", use.origin, label, use.classes - 1);
-      }
-      if (!use.ignores(label)) ++valid;
+      check(use, label);
+      if (!use.ignores(label)) valid += weight_of(task[weights], label);
     }
-    *task[count] = static_cast<float>(divisor.value_or(valid));
+    *task[count] = divisor ? static_cast<float>(*divisor) : static_cast<float>(valid);
   });
   const Division division = lines.divide(lowering);
   const Slot partials = lowering.temporary(division.tasks());
@@ -107,13 +118,15 @@ void add_mean_score(Lowering& lowering, int64_t axis, std::optional<int64_t> ign
                   double total = 0;
                   for (int64_t i = task.items.begin; i < task.items.end; ++i) {
                     const float label = task[labels][i];
-                    if (!use.ignores(label)) total += score(lines.at(task[scores], i), static_cast<int64_t>(label));
+                    if (use.ignores(label)) continue;
+                    total +=
+                        weight_of(task[weights], label) * score(lines.at(task[scores], i), static_cast<int64_t>(label));
                   }
                   task[partials][task.index] = static_cast<float>(total);
                 }});
   lowering.add_serial([=](const Task& task) {
     const double total = std::accumulate(task[partials], task[partials] + division.tasks(), 0.0);
-    *task[mean] = static_cast<float>(total / std::max(*task[count], 1.0F));
+    *task[mean] = static_cast<float>(total / divisor_for(*task[count]));
   });
 }
 
@@ -149,13 +162,15 @@ void softmax_loss_gradient(Lowering& lowering, const SoftmaxLossGradient& gradie
   const Slot scores = lowering.input(1, lines.layout);
   const Slot labels = lowering.input(2);
   const Slot count = lowering.input(3);
+  const Slot weights = lowering.input(4);
   const Slot dscores = lowering.output_over(0, 1, lines.layout);
   lowering.add({lines.divide(lowering), [=](const Task& task) {
-                  const float weight = *task[dloss] / std::max(*task[count], 1.0F);
+                  const float factor = *task[dloss] / divisor_for(*task[count]);
                   for (int64_t i = task.items.begin; i < task.items.end; ++i) {
                     const float label = task[labels][i];
                     const Line dx = lines.at(task[dscores], i);
-                    scaled_softmax(lines.at(task[scores], i), dx, use.ignores(label) ? 0 : weight);
+                    const float weight = use.ignores(label) ? 0 : factor * weight_of(task[weights], label);
+                    scaled_softmax(lines.at(task[scores], i), dx, weight);
                     if (!use.ignores(label)) dx[static_cast<int64_t>(label)] -= weight;
                   }
                 }});
@@ -169,6 +184,21 @@ void accuracy(Lowering& lowering, const Accuracy& op) {
   });
 }
 
+void one_hot(Lowering& lowering, const OneHot& op) {
+  const Lines lines = Lines::of(lowering, 0, op.axis);
+  const LabelUse use{.classes = lines.view.extent, .ignore_label = op.ignore_label, .origin = lowering.node().origin};
+  const Slot labels = lowering.input(1);
+  const Slot y = lowering.output(0, lines.layout);
+  lowering.add_serial([=](const Task& task) {
+    std::fill_n(task[y], lines.view.lines() * use.classes, 0);
+    for (int64_t i = 0; i < lines.view.lines(); ++i) {
+      const float label = task[labels][i];
+      check(use, label);
+      if (!use.ignores(label)) lines.at(task[y], i)[static_cast<int64_t>(label)] = 1;
+    }
+  });
+}
+
 }  // namespace
 
 void add_classification_rules(Rules& rules) {
@@ -177,6 +207,7 @@ void add_classification_rules(Rules& rules) {
   rules.add(softmax_loss);
   rules.add(softmax_loss_gradient);
   rules.add(accuracy);
+  rules.add(one_hot);
 }
 
 }  // namespace convoy::cpu

@@ -3,6 +3,8 @@
 
 #include "backend/cpu/kernels/elementwise.h"
 #include "backend/cpu/ops/rules.h"
+#include "graph/ops/average.h"
+#include "graph/ops/constant.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/rank_share.h"
 
@@ -87,13 +89,28 @@ void fill(Lowering& lowering, const Fill& op) {
   });
 }
 
+void constant(Lowering& lowering, const Constant& op) {
+  const Slot y = lowering.output();
+  add_flat(lowering, [y, values = op.values](const Task& task, int64_t at, int64_t count) {
+    std::copy_n(values.begin() + at, count, task[y] + at);
+  });
+}
+
+void average(Lowering& lowering, const Average& /*op*/) {
+  const Slot total = lowering.input(0);
+  const Slot count = lowering.input(1);
+  const Slot mean = lowering.output(0);
+  lowering.alias_output(1, count, Layout::plain);
+  lowering.add_serial([=](const Task& task) { *task[mean] = *task[total] / divisor_for(*task[count]); });
+}
+
 void rank_share(Lowering& lowering, const RankShare& /*op*/) {
   const Slot count = lowering.input(0);
   const Slot share = lowering.output();
   lowering.add_serial([=](const Task& task) {
     double all = *task[count];
     task.ranks.sum(std::span(&all, 1));
-    *task[share] = static_cast<float>(*task[count] / std::max(all, 1.0));
+    *task[share] = static_cast<float>(*task[count] / divisor_for(all));
   });
 }
 
@@ -125,6 +142,8 @@ void add_elementwise_rules(Rules& rules) {
   rules.add(maximum_gradient);
   rules.add(total);
   rules.add(fill);
+  rules.add(constant);
+  rules.add(average);
   rules.add(rank_share);
   rules.add(activation);
   rules.add(activation_gradient);

@@ -3,6 +3,8 @@
 #include "backend/cpu/ops/reductions.h"
 #include "backend/cpu/ops/rules.h"
 #include "backend/cpu/ops/thin_layer.h"
+#include "graph/ops/binary.h"
+#include "graph/ops/matmul.h"
 
 namespace convoy::cpu {
 namespace {
@@ -79,12 +81,35 @@ void inner_product_weight_gradient(Lowering& lowering, const InnerProductWeightG
   multiply(lowering, dy.transposed(), x, lowering.output());
 }
 
+void matmul(Lowering& lowering, const MatMul& op) {
+  const Shape y = lowering.output_shape();
+  const auto describe = [&](const Shape& stored, bool transposed) {
+    const Shape shape = with_rank(stored, y.rank());
+    dnnl::memory::dims dims = shape.dims();
+    dnnl::memory::dims strides(dims.size());
+    for (int axis = 0; axis < shape.rank(); ++axis) strides[axis] = shape.elements(axis + 1);
+    if (transposed) {
+      for (dnnl::memory::dims* list : {&dims, &strides}) std::iter_swap(list->end() - 1, list->end() - 2);
+    }
+    return OneDnn::describe(dims, strides);
+  };
+  const OneDnn::Argument a{DNNL_ARG_SRC, describe(lowering.input_shape(0), op.transpose_a), lowering.input(0)};
+  const OneDnn::Argument b{DNNL_ARG_WEIGHTS, describe(lowering.input_shape(1), op.transpose_b), lowering.input(1)};
+  const OneDnn::Argument c{DNNL_ARG_DST, describe(y, false), lowering.output()};
+  OneDnn onednn(lowering);
+  onednn.add(
+      dnnl::matmul::primitive_desc(onednn.engine(), a.description, b.description, c.description, onednn.attributes()),
+      {a, b, c});
+  lowering.describe("onednn");
+}
+
 }  // namespace
 
 void add_inner_product_rules(Rules& rules) {
   rules.add(inner_product);
   rules.add(inner_product_input_gradient);
   rules.add(inner_product_weight_gradient);
+  rules.add(matmul);
 }
 
 }  // namespace convoy::cpu

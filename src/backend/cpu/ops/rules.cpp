@@ -7,9 +7,11 @@
 namespace convoy::cpu {
 
 Rules::Rules() {
-  for (const auto add_family : {add_batch_norm_rules, add_classification_rules, add_convolution_rules,
-                                add_distance_rules, add_dropout_rules, add_elementwise_rules, add_inner_product_rules,
-                                add_lrn_rules, add_pooling_rules, add_scale_rules, add_shape_rules, add_update_rules}) {
+  for (const auto add_family :
+       {add_batch_norm_rules, add_broadcast_rules, add_classification_rules, add_convolution_rules, add_distance_rules,
+        add_dropout_rules, add_elementwise_rules, add_group_norm_rules, add_indexing_rules, add_inner_product_rules,
+        add_layer_norm_rules, add_lrn_rules, add_pooling_rules, add_rearrange_rules, add_scale_rules, add_shape_rules,
+        add_sigmoid_loss_rules, add_unary_rules, add_update_rules}) {
     add_family(*this);
   }
 }

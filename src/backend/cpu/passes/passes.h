@@ -12,6 +12,9 @@ namespace convoy::cpu {
 /// gradient's sums are likewise set apart, for the input gradient before them.
 Graph expand_batch_norms(const Graph& graph);
 
+/// Makes each Deconvolution the input gradient that it is, with its bias as a third input for the epilogue.
+Graph expand_deconvolutions(const Graph& graph);
+
 /// Where the parts of a concatenation all end in the same activation, applies its gradient once, to the whole. The
 /// parts are then read by nothing else, and need not exist apart.
 Graph mask_before_split(const Graph& graph);

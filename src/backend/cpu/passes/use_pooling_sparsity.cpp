@@ -17,6 +17,7 @@ Graph use_pooling_sparsity(const Graph& graph, const CpuOptions& options) {
                           static_cast<double>(readers.of(dy).size());
 
     for (const Node* node : readers.of(dy)) {
+      if (node->inputs[0] != dy) continue;  // For a deconvolution's weights, dy stands where x does.
       const auto consider = [&]<typename Core>(const Core& core, Pass pass, const Shape& x, const Shape& weights) {
         const Pooled<Core> op{core, *pooling};
         const auto shape = ConvolutionShape::of(core.forward, x, weights);
