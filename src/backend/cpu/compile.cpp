@@ -13,6 +13,7 @@ Program compile_program(const Graph& graph, const CpuOptions& options) {
   result = mask_before_split(result);
   result = use_pooling_sparsity(result, options);
   result = fuse_epilogues(result, options);
+  result = normalize_within_unaries(result);
   result = recompute_normalizations(result);
   return Lowering::lower(with_outputs(result, result.outputs()), options);
 }

@@ -5,14 +5,14 @@
 namespace convoy {
 
 Shapes Average::infer(const InputShapes& in) const {
-  in.expect_count(2, 2);
-  in.expect(0, {}, "its total");
-  in.expect(1, {}, "its count");
-  return {in[0], in[1]};
+  in.expect_count(4, 4);
+  in.expect(kTotal, {}, "its total");
+  in.expect(kCount, {}, "its count");
+  return {in[kTotal], in[kCount]};
 }
 
 void Average::differentiate(Backward& backward) const {
-  backward.give(0, backward.add(*this, {backward.gradient(), backward.input(1)}));
+  backward.give(kTotal, backward.add(*this, {{}, {}, backward.gradient(), backward.input(kCount)}));
 }
 
 }  // namespace convoy

@@ -11,11 +11,13 @@ constexpr Number divisor_for(Number count) {
 }
 
 /// mean = total / divisor_for(count). It ends a composed loss whose count depends on the data, and tells
-/// averaging_of() how to combine that over ranks and batches. No gradient flows to the count.
+/// averaging_of() how to combine that over ranks and batches. Like any loss it starts with the scores and the
+/// labels, so that predictions can be cut off there; but it reads neither, and gives a gradient only to the total.
 ///
-/// (total, count, both scalars) → mean, count
+/// (scores, labels, total [], count []) → mean, count
 struct Average {
   static constexpr std::string_view kName = "Average";
+  enum Input : uint8_t { kScores, kLabels, kTotal, kCount };
 
   Shapes infer(const InputShapes& in) const;
   void differentiate(Backward& backward) const;

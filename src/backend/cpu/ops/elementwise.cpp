@@ -97,8 +97,8 @@ void constant(Lowering& lowering, const Constant& op) {
 }
 
 void average(Lowering& lowering, const Average& /*op*/) {
-  const Slot total = lowering.input(0);
-  const Slot count = lowering.input(1);
+  const Slot total = lowering.input(Average::kTotal);
+  const Slot count = lowering.input(Average::kCount);
   const Slot mean = lowering.output(0);
   lowering.alias_output(1, count, Layout::plain);
   lowering.add_serial([=](const Task& task) { *task[mean] = *task[total] / divisor_for(*task[count]); });

@@ -25,6 +25,9 @@ Graph use_pooling_sparsity(const Graph& graph, const CpuOptions& options);
 /// Lets convolutions, their input gradients and normalizations take on the cheap ops that follow them.
 Graph fuse_epilogues(const Graph& graph, const CpuOptions& options);
 
+/// Where only a Unary and its gradient read a normalization, lets each compute that in passing.
+Graph normalize_within_unaries(const Graph& graph);
+
 /// Computes a normalization again for the backward pass, rather than keeping it, where its input is kept anyway.
 Graph recompute_normalizations(const Graph& graph);
 
