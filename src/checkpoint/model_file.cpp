@@ -182,7 +182,7 @@ TensorMap weights_of(const SafetensorsFile& file) {
 void write_model(const std::filesystem::path& path, const ModelDefinition& definition, const TensorStream& weights) {
   Json model{{"version", kVersion}, {"name", definition.name}, {"from_onnx", definition.from_onnx}};
   if (definition.task) model["task"] = encode_task(*definition.task);
-  Metadata metadata;
+  Metadata metadata = definition.notes;
   TensorMap means;
   const auto add_phase = [&](const std::string& phase, const BuiltNet& net) {
     metadata[graph_key(phase)] = serialize(net.graph);

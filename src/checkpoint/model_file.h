@@ -31,6 +31,7 @@ struct ModelDefinition {
   std::optional<BuiltNet> train;
   std::optional<Task> task;
   bool from_onnx = false;
+  Metadata notes;  ///< Go into the file's metadata as they are.
 };
 
 void write_model(const std::filesystem::path& path, const ModelDefinition& definition, const TensorStream& weights);

@@ -12,7 +12,8 @@ namespace {
 using Blob = ExportResult::Blob;
 
 std::string format_blob(const Blob& blob) {
-  return fmt::format("{:?} [batch{}{}]", blob.name, blob.shape.rank() > 0 ? ", " : "", fmt::join(blob.shape.dims(), ", "));
+  return fmt::format("{:?} [batch{}{}]", blob.name, blob.shape.rank() > 0 ? ", " : "",
+                     fmt::join(blob.shape.dims(), ", "));
 }
 
 Json as_json(const std::vector<Blob>& blobs) {
@@ -29,7 +30,8 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   constexpr size_t kClassesShown = 20;
   const ExportResult result = export_model(arguments.request, ranks, console.notifier());
   std::string text = fmt::format("wrote    {}\n", result.output.string());
-  for (const Blob& input : result.inputs) text += fmt::format("input    {}: {}\n", format_blob(input), input.preprocessing);
+  for (const Blob& input : result.inputs)
+    text += fmt::format("input    {}: {}\n", format_blob(input), input.preprocessing);
   for (const Blob& output : result.outputs) text += fmt::format("output   {}\n", format_blob(output));
   if (!result.classes.empty()) {
     text += fmt::format("classes  {}{}\n", fmt::join(result.classes | std::views::take(kClassesShown), ", "),

@@ -158,7 +158,8 @@ Report answer(const char* key, const std::string& text) {
 }  // namespace
 
 std::variant<Invocation, Report> parse(std::vector<std::string> words) {
-  const std::array commands = {train_command(), test_command(), predict_command(), export_command(), check_command(), bench_command()};
+  const std::array commands = {train_command(),  test_command(),  predict_command(),
+                               export_command(), check_command(), bench_command()};
   Arguments arguments;
   CLI::App app("Convoy trains convolutional networks, on one machine or many.", "convoy");
   app.get_formatter()->enable_footer_formatting(false);
@@ -191,7 +192,8 @@ std::variant<Invocation, Report> parse(std::vector<std::string> words) {
     throw InputError("{}; see convoy {}--help", error.what(),
                      chosen() != commands.end() ? fmt::format("{} ", chosen()->name) : "");
   }
-  if (chosen() == commands.end()) throw InputError("give a command: train, test, predict, export, check or bench; see convoy --help");
+  if (chosen() == commands.end())
+    throw InputError("give a command: train, test, predict, export, check or bench; see convoy --help");
   expect_consistent(arguments.request);
   return Invocation{*chosen(), std::move(arguments)};
 }

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/evaluation.h"
 #include "train/scoring.h"
 
 namespace convoy::cli {
@@ -7,8 +8,12 @@ namespace {
 Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   const Context context = make_context(arguments, ranks, console);
   const ScoringResult result = score(arguments.request, arguments.steps, context);
-  return {.json = Json::object({{"samples", result.samples}, {"test", result.scores}}),
-          .text = fmt::format("{}: {}\n", count_of(result.samples, "sample"), format_scores(result.scores))};
+  const Evaluation& evaluation = result.evaluation;
+  Json::Members members = {{"samples", evaluation.samples}, {"skipped", result.skipped}};
+  std::ranges::move(evaluation_members(evaluation), std::back_inserter(members));
+  return {.json = Json::object(members),
+          .text = fmt::format("{}: {}\n{}", format_samples(evaluation.samples, result.skipped),
+                              format_evaluation(evaluation), format_classes(evaluation.metrics))};
 }
 
 }  // namespace
@@ -18,7 +23,7 @@ Command test_command() {
           .summary = "Score a trained net once on every sample",
           .example = "--model runs/first --data test_lmdb",
           .flags = {"--model", "--net", "--weights", "--data", "--batch", "--global-batch", "--iterations", "--workers",
-                    "--threads", "--convolutions", "--device", "--seed"},
+                    "--threads", "--convolutions", "--device", "--seed", "--top-k", "--skip-bad"},
           .run = run};
 }
 

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/evaluation.h"
 #include "train/trainer.h"
 
 namespace convoy::cli {
@@ -44,6 +45,13 @@ std::string split_as_text(const TimeSplit& time) {
       percent(Activity::peers), percent(Activity::transfer), percent(Activity::update));
 }
 
+Json best_as_json(const BestModel::Record& best) {
+  return Json::object({{"model", best.model.string()},
+                       {"metric", best.criterion},
+                       {"value", best.value},
+                       {"iteration", best.iteration}});
+}
+
 Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   const Context context = make_context(arguments, ranks, console);
   Setup setup(arguments.request, context);
@@ -52,41 +60,49 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
       setup, {.on_start = [&] { print_plan(setup, console); },
               .on_step = [&](int64_t iteration, double loss) { console.show_progress(iteration, iterations, loss); },
               .on_test =
-                  [&](int64_t iteration, const Scores& scores) {
+                  [&](int64_t iteration, const Evaluation& test) {
                     if (iteration < iterations)
-                      console.print(fmt::format("test at {}: {}", iteration, format_scores(scores)));
+                      console.print(fmt::format("test at {}: {}", iteration, format_evaluation(test)));
                   }});
 
   const TimeSplit& time = result.time;
   const double speed = static_cast<double>(time.iterations * setup.samples_per_iteration()) / time.step_seconds();
   std::string text = fmt::format("loss   {:.4g} after {}\n", result.loss, count_of(iterations, "iteration"));
-  if (!result.test.empty()) text += fmt::format("test   {}\n", format_scores(result.test));
+  if (result.test.samples > 0) text += fmt::format("test   {}\n", format_evaluation(result.test));
+  if (result.skipped > 0) text += fmt::format("bad    {} skipped\n", count_of(result.skipped, "sample"));
   if (time.iterations > 0) text += fmt::format("speed  {}\nstep   {}\n", format_speed(speed), split_as_text(time));
   text += fmt::format("model  {}\n", result.model.string());
-  return {.json = Json::object({{"iterations", iterations},
-                                {"loss", result.loss},
-                                {"test", result.test},
-                                {"samples_per_s", speed},
-                                {"workers", ranks.size()},
-                                {"threads", context.resources.threads},
-                                {"global_batch", setup.global_batch},
-                                {"first_iteration", setup.first_iteration()},
-                                {"step_split_ms", split_as_json(time)},
-                                {"out", setup.directory.path().string()},
-                                {"model", result.model.string()}}),
-          .text = text};
+  if (const std::optional<BestModel::Record>& best = result.best) {
+    text += fmt::format("best   {}, with {} at iteration {}\n", best->model.string(),
+                        format_scores({{best->criterion, best->value}}), best->iteration);
+  }
+  Json::Members members = {{"iterations", iterations},
+                           {"loss", result.loss},
+                           {"skipped", result.skipped},
+                           {"samples_per_s", speed},
+                           {"workers", ranks.size()},
+                           {"threads", context.resources.threads},
+                           {"global_batch", setup.global_batch},
+                           {"first_iteration", setup.first_iteration()},
+                           {"step_split_ms", split_as_json(time)},
+                           {"out", setup.directory.path().string()},
+                           {"model", result.model.string()},
+                           {"best", result.best ? best_as_json(*result.best) : Json()}};
+  std::ranges::move(evaluation_members(result.test), std::back_inserter(members));
+  return {.json = Json::object(members), .text = text};
 }
 
 }  // namespace
 
 Command train_command() {
-  return {.name = "train",
-          .summary = "Train a net, or resume the run in --out",
-          .example = "examples/fashion-mnist/solver.prototxt --workers 2 --out runs/first",
-          .flags = {"SOLVER", "--net", "--model", "--weights", "--data", "--val", "--batch", "--global-batch",
-                    "--epochs", "--set", "--workers", "--threads", "--convolutions", "--device", "--seed", "--shuffle",
-                    "--out", "--snapshot"},
-          .run = run};
+  return {
+      .name = "train",
+      .summary = "Train a net, or resume the run in --out",
+      .example = "examples/fashion-mnist/solver.prototxt --workers 2 --out runs/first",
+      .flags = {"SOLVER",         "--net",     "--model", "--weights",  "--data",    "--val",          "--batch",
+                "--global-batch", "--epochs",  "--set",   "--workers",  "--threads", "--convolutions", "--device",
+                "--seed",         "--shuffle", "--out",   "--snapshot", "--best",    "--top-k",        "--skip-bad"},
+      .run = run};
 }
 
 }  // namespace convoy::cli

@@ -56,9 +56,9 @@ void Reader::refuse_label(int64_t row, size_t input, float label, const LabelUse
     hint = *looks_one_based_;
   }
   throw BadLabel("{}: label {} is not valid: {} takes whole numbers from 0 to {}{}{}",
-                   dataset_.source().locate(row, input), label, use.origin, use.classes - 1,
-                   use.ignore_label ? fmt::format(", and ignores {}", *use.ignore_label) : "",
-                   hint ? "; the labels look 1-based, so subtract 1 from each" : "");
+                 dataset_.source().locate(row, input), label, use.origin, use.classes - 1,
+                 use.ignore_label ? fmt::format(", and ignores {}", *use.ignore_label) : "",
+                 hint ? "; the labels look 1-based, so subtract 1 from each" : "");
 }
 
 bool Reader::labels_start_at_one(size_t input, const LabelUse& use) {

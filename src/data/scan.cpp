@@ -22,7 +22,7 @@ void expect_finite(std::span<const std::span<float>> samples, const Source& sour
 
 }  // namespace
 
-Scan scan(const Dataset& dataset) {
+Scan scan(const Dataset& dataset, int64_t skip_bad) {
   std::vector<std::vector<float>> buffers;
   for (const Dataset::Input& input : dataset.inputs()) buffers.emplace_back(input.shape.elements());
   const std::vector<std::span<float>> samples(buffers.begin(), buffers.end());
@@ -33,10 +33,13 @@ Scan scan(const Dataset& dataset) {
   const int64_t count = std::clamp<int64_t>(kMaxValues / Reader::values_per_row(dataset), 2, kMaxRows);
   for (const int64_t row : spread_rows(dataset.rows(), count)) {
     ++result.rows;
+    bool was_read = false;
     try {
       reader.read(row, samples, Phase::test, Random(0));
+      was_read = true;
       expect_finite(samples, dataset.source(), row);
     } catch (const InputError& error) {
+      if (!was_read && dynamic_cast<const BadLabel*>(&error) == nullptr && skip_bad-- > 0) continue;
       // A damaged chunk gives the same message for each of its rows, and each try may be slow.
       if (!result.problems.empty() && result.problems.back() == error.what()) break;
       if (++bad_rows <= kMaxProblems) result.problems.emplace_back(error.what());

@@ -14,7 +14,8 @@ struct Scan {
 };
 
 /// Looks for damaged records, labels out of range and values that are not finite: in every row of a data set as large
-/// as MNIST, and in rows spread over a larger one, so that it takes seconds at most.
-Scan scan(const Dataset& dataset);
+/// as MNIST, and in rows spread over a larger one, so that it takes seconds at most. The first `skip_bad` damaged
+/// records are no problem.
+Scan scan(const Dataset& dataset, int64_t skip_bad = 0);
 
 }  // namespace convoy

@@ -167,7 +167,8 @@ std::vector<Output> add_predictions(Graph& graph) {
   std::vector<Output> outputs = own_predictions(graph, judges);
   for (const Judge& judge : main_judges(judges)) {
     for (ValueId value : judge.predictions) {
-      if (std::ranges::any_of(outputs, [&](const Output& output) { return shows(graph, output.value, value); })) continue;
+      if (std::ranges::any_of(outputs, [&](const Output& output) { return shows(graph, output.value, value); }))
+        continue;
       if (judge.normalizer) value = graph.add(*judge.normalizer, {value}, {.layer = "prob"});
       if (graph.find(graph[value].name) != value || graph[value].name.empty()) {
         graph.set_name(value, unused_name(graph, judge.normalizer ? "prob" : "prediction"));

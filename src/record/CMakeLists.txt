@@ -1,1 +1,2 @@
-convoy_folder(record USES core LIBRARIES nlohmann_json::nlohmann_json)
+find_package(Crc32c CONFIG REQUIRED)
+convoy_folder(record USES core LIBRARIES nlohmann_json::nlohmann_json Crc32c::crc32c)

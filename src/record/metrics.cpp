@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "core/error.h"
+#include "record/event_file.h"
 
 namespace convoy {
 namespace {
@@ -19,9 +20,13 @@ Json describe(const Scores& scores) {
 
 std::string to_line(const Json& object) { return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'; }
 
+/// Tags them GROUP/NAME, where the name is as its line has it: in UTF-8.
+void add_scalars(Scores& scalars, const std::string& group, const Scores& scores) {
+  for (const Score& score : scores) scalars.push_back({Json::parse(to_line(group + '/' + score.name)), score.value});
+}
+
 /// The length of what was written before the checkpoint. The test at an iteration comes after its checkpoint.
-uintmax_t bytes_before(const std::filesystem::path& path, int64_t checkpoint) {
-  std::ifstream file(path);
+uintmax_t lines_before(std::istream& file, int64_t checkpoint) {
   uintmax_t read = 0;
   uintmax_t kept = 0;
   for (std::string line; std::getline(file, line) && !file.eof();) {  // A last line without its end was cut short.
@@ -38,24 +43,44 @@ uintmax_t bytes_before(const std::filesystem::path& path, int64_t checkpoint) {
 
 }  // namespace
 
-MetricsLog::MetricsLog(std::filesystem::path file, int64_t iteration)
-    : path_(std::move(file)), file_(path_, std::ios::app) {
+MetricsLog::File::File(std::filesystem::path path, Measure bytes_before, int64_t checkpoint)
+    : path_(std::move(path)), stream_(path_, std::ios::app) {
   std::error_code error(errno, std::generic_category());
-  if (file_) std::filesystem::resize_file(path_, bytes_before(path_, iteration), error);
-  if (!file_ || error) throw RunError("cannot write {}: {}", path_.string(), error.message());
+  if (stream_) {
+    std::ifstream earlier(path_);
+    const uintmax_t kept = bytes_before(earlier, checkpoint);
+    std::filesystem::resize_file(path_, kept, error);
+    was_empty_ = kept == 0;
+  }
+  if (!stream_ || error) throw RunError("cannot write {}: {}", path_.string(), error.message());
+}
+
+void MetricsLog::File::append(const std::string& bytes) {
+  stream_ << bytes << std::flush;
+  if (!stream_) throw RunError("cannot write {}: {}", path_.string(), std::generic_category().message(errno));
+}
+
+MetricsLog::MetricsLog(const std::filesystem::path& folder, int64_t iteration)
+    : lines_(folder / kLinesFileName, lines_before, iteration),
+      events_(folder / kEventsFileName, events::bytes_before, iteration) {
+  if (events_.was_empty()) events_.append(events::header());
 }
 
 void MetricsLog::add_training(int64_t iteration, double loss, double rate, const Scores& outputs) {
-  append(to_line({{"iteration", iteration}, {"loss", loss}, {"rate", rate}, {"train", describe(outputs)}}));
+  lines_.append(to_line({{"iteration", iteration}, {"loss", loss}, {"rate", rate}, {"train", describe(outputs)}}));
+  Scores scalars = {{"loss", loss}, {"rate", rate}};
+  add_scalars(scalars, "train", outputs);
+  events_.append(events::record(iteration, scalars));
 }
 
-void MetricsLog::add_test(int64_t iteration, const Scores& scores) {
-  append(to_line({{"iteration", iteration}, {"test", describe(scores)}}));
-}
-
-void MetricsLog::append(const std::string& line) {
-  file_ << line << std::flush;
-  if (!file_) throw RunError("cannot write {}: {}", path_.string(), std::generic_category().message(errno));
+void MetricsLog::add_test(int64_t iteration, const Scores& outputs, const Scores& metrics) {
+  Json line = {{"iteration", iteration}, {"test", describe(outputs)}};
+  if (!metrics.empty()) line["metrics"] = describe(metrics);
+  lines_.append(to_line(line));
+  Scores scalars;
+  add_scalars(scalars, "test", outputs);
+  add_scalars(scalars, "metrics", metrics);
+  events_.append(events::record(iteration, scalars));
 }
 
 }  // namespace convoy

@@ -4,11 +4,12 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace convoy {
 
-/// The value of one of a net's scalar outputs.
+/// The value of one of a net's scalar outputs, or of a metric.
 struct Score {
   std::string name;
   double value = 0;
@@ -16,22 +17,38 @@ struct Score {
 
 using Scores = std::vector<Score>;
 
-/// Appends to metrics.jsonl, one JSON object a line. `iteration` is the number of updates made so far. The lines hold
-/// no times, so a run that is killed and resumed leaves the same file as an unbroken one.
-/// Throws a RunError if the file cannot be written.
+/// Appends to metrics.jsonl, one JSON object a line, and gives TensorBoard the same numbers. `iteration` is the number
+/// of updates made so far. The lines hold no times, so a run that is killed and resumed leaves the same as an unbroken
+/// one. Throws a RunError if a file cannot be written.
 class MetricsLog {
  public:
-  /// Continues the file from a checkpoint at `iteration`: drops the lines that the run is about to write again.
-  MetricsLog(std::filesystem::path file, int64_t iteration);
+  static constexpr std::string_view kLinesFileName = "metrics.jsonl";
+  static constexpr std::string_view kEventsFileName = "events.out.tfevents.convoy";
+
+  /// Continues the files from a checkpoint at `iteration`: drops what the run is about to write again.
+  MetricsLog(const std::filesystem::path& folder, int64_t iteration);
 
   void add_training(int64_t iteration, double loss, double rate, const Scores& outputs);
-  void add_test(int64_t iteration, const Scores& scores);
+  void add_test(int64_t iteration, const Scores& outputs, const Scores& metrics);
 
  private:
-  void append(const std::string& line);
+  class File {
+   public:
+    using Measure = uintmax_t (*)(std::istream& file, int64_t checkpoint);
 
-  std::filesystem::path path_;
-  std::ofstream file_;
+    File(std::filesystem::path path, Measure bytes_before, int64_t checkpoint);
+
+    bool was_empty() const { return was_empty_; }
+    void append(const std::string& bytes);
+
+   private:
+    std::filesystem::path path_;
+    std::ofstream stream_;
+    bool was_empty_ = true;
+  };
+
+  File lines_;
+  File events_;
 };
 
 }  // namespace convoy

@@ -30,7 +30,8 @@ void expect_no_input(const fs::path& output, const Request& request) {
 }  // namespace
 
 fs::path output_file(const Request& request, std::span<const std::string_view> extensions, Collective& ranks) {
-  if (request.output.empty()) throw InputError("give --output, with a name that ends in {}", fmt::join(extensions, ", "));
+  if (request.output.empty())
+    throw InputError("give --output, with a name that ends in {}", fmt::join(extensions, ", "));
   fs::path path = local_path(request.output);
   if (std::ranges::count(extensions, extension_of(path)) == 0) {
     throw InputError("{}: the name of --output must end in one of {}", path.string(), fmt::join(extensions, ", "));

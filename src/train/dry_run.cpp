@@ -152,7 +152,7 @@ class Checker {
       attempt([&] {
         const Dataset dataset(net, replacement, context_.notify);
         shapes = dataset.input_shapes(batch.value_or(own_batch(net)));
-        for (const std::string& problem : scan(dataset).problems) add_problem(problem);
+        for (const std::string& problem : scan(dataset, request_.skip_bad.value_or(0)).problems) add_problem(problem);
       });
     }
     if (!shapes && replacement.empty() && !sources_exist(net)) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/ops/average.h"
+#include "graph/ops/classification.h"
 #include "graph/rewrite.h"
 
 namespace convoy {
@@ -13,71 +15,115 @@ std::vector<Output> scalar_outputs(const Graph& graph) {
   return outputs;
 }
 
-Graph scoring_graph(const Graph& net) {
+Graph with_scores(const Net& net, const ShapeMap& inputs) {
+  Graph graph = net.build(inputs);
+  if (!has_scores(graph)) throw InputError("net \"{}\" has no loss or accuracy to score in its test phase", net.name);
+  return graph;
+}
+
+/// The scalar outputs of a scoring graph, combined over its runs.
+class OutputTotals {
+ public:
+  explicit OutputTotals(const Graph& net) {
+    for (const Output& output : scalar_outputs(net))
+      outputs_.emplace_back(output.name, averaging_of(net, output.value).kind);
+    totals_.resize(outputs_.size());
+    weights_.resize(outputs_.size());
+  }
+
+  /// Returns the index of the plan's next output.
+  size_t add(const Plan& plan, int64_t samples) {
+    size_t next = outputs_.size();
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      double weight = 1;
+      if (outputs_[i].second == Averaging::Kind::by_samples) weight = static_cast<double>(samples);
+      if (outputs_[i].second == Averaging::Kind::by_count) weight = plan.output(next++)[0];
+      totals_[i] += weight * plan.output(i)[0];
+      weights_[i] += weight;
+    }
+    return next;
+  }
+
+  Scores conclude(Collective& ranks) {
+    ranks.sum(totals_);
+    ranks.sum(weights_);
+    Scores scores;
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      const bool is_mean = outputs_[i].second != Averaging::Kind::sum;
+      scores.push_back({outputs_[i].first, totals_[i] / (is_mean ? divisor_for(weights_[i]) : 1)});
+    }
+    return scores;
+  }
+
+ private:
+  std::vector<std::pair<std::string, Averaging::Kind>> outputs_;
+  std::vector<double> totals_;
+  std::vector<double> weights_;
+};
+
+}  // namespace
+
+Evaluator::Evaluator(Engine& engine, const Net& net, Dataset dataset, int64_t most_rows, int64_t global_batch,
+                     uint64_t seed, std::optional<int64_t> top_k)
+    : engine_(engine),
+      dataset_(std::move(dataset)),
+      loading_(one_pass(engine, std::min(most_rows, dataset_.rows()), global_batch, seed)),
+      graph_(with_scores(net, dataset_.input_shapes(full_batch(loading_)))),
+      measurement_(measurement_of(net, graph_, dataset_, loading_.positions.size(), top_k, engine.context().notify)),
+      plans_(
+          engine,
+          [this, build = net.build](int64_t batch) { return scoring_graph(build(dataset_.input_shapes(batch))); },
+          loading_) {
+  engine.reserve(dataset_.resident_bytes() + Loader::memory_bytes(dataset_, loading_));
+  if (measurement_ && measurement_->has_average_precision) engine.reserve(AveragePrecision::kMemoryBytes);
+}
+
+Graph Evaluator::scoring_graph(const Graph& net) const {
   std::vector<Output> outputs = scalar_outputs(net);
   for (const Output& score : scalar_outputs(net)) {
     const Averaging averaging = averaging_of(net, score.value);
     if (averaging.kind == Averaging::Kind::by_count) outputs.push_back({.value = averaging.count});
   }
+  if (measurement_) outputs.push_back({.value = net.find(measurement_->task.scores)});
   return with_outputs(net, outputs);
 }
 
-}  // namespace
+Evaluation Evaluator::evaluate(SkipList& skips) {
+  OutputTotals totals(graph_);
+  std::optional<Meter> meter;
+  if (measurement_) meter.emplace(*measurement_);
+  double samples = 0;
 
-Evaluator::Evaluator(Engine& engine, const Net& net, Dataset dataset, int64_t most_rows, int64_t global_batch,
-                     uint64_t seed)
-    : engine_(engine), dataset_(std::move(dataset)) {
-  const int64_t rows = std::min(most_rows, dataset_.rows());
-  loading_ = {.phase = Phase::test,
-              .shuffle = Shuffle::none,
-              .positions = {0, rows},
-              .seed = seed,
-              .global_batch = std::min(global_batch, rows),
-              .rank = engine.ranks().rank(),
-              .ranks = engine.ranks().size(),
-              .threads = loader_threads(engine.context().resources.threads)};
-  const auto share = [&](int64_t batch) { return share_of(batch, loading_.rank, loading_.ranks).size(); };
-
-  // Even a rank that never has a sample compiles a plan, so that all ranks have the same variables.
-  const int64_t full = std::max<int64_t>(1, share(loading_.global_batch));
-  graph_ = net.build(dataset_.input_shapes(full));
-  if (!has_scores(graph_)) throw InputError("net \"{}\" has no loss or accuracy to score in its test phase", net.name);
-  for (const Output& score : scalar_outputs(graph_)) {
-    scores_.emplace_back(score.name, averaging_of(graph_, score.value).kind);
-  }
-  plans_[full] = engine.compile(scoring_graph(graph_));
-  if (const int64_t last = share(rows % loading_.global_batch); last != 0 && last != full) {
-    plans_[last] = engine.compile(scoring_graph(net.build(dataset_.input_shapes(last))));
-  }
-  engine.reserve(dataset_.resident_bytes() + Loader::memory_bytes(dataset_, loading_));
-}
-
-Scores Evaluator::evaluate() {
-  std::vector<double> totals(scores_.size());
-  std::vector<double> weights(scores_.size());
+  loading_.skip_bad = skips.limit();
   Loader loader(dataset_, loading_);
   while (const Batch* batch = loader.next()) {
-    if (batch->positions.size() == 0) continue;
-    Plan& plan = *plans_.at(batch->positions.size());
-    plan.run({.inputs = batch->inputs, .seed = loading_.seed, .first_sample = batch->positions.begin});
-    size_t next_count = scores_.size();
-    for (size_t i = 0; i < scores_.size(); ++i) {
-      double weight = 1;
-      if (scores_[i].second == Averaging::Kind::by_samples) weight = static_cast<double>(batch->positions.size());
-      if (scores_[i].second == Averaging::Kind::by_count) weight = plan.output(next_count++)[0];
-      totals[i] += weight * plan.output(i)[0];
-      weights[i] += weight;
-    }
+    skips.add(dataset_, *batch);
+    if (batch->rows.empty()) continue;
+    const Plan& plan = plans_.run(*batch);
+    const size_t scores = totals.add(plan, std::ssize(batch->rows));
+    if (meter) meter->add(plan.output(scores), batch->inputs[measurement_->label_input]);
+    samples += static_cast<double>(batch->rows.size());
   }
-  engine_.ranks().sum(totals);
-  engine_.ranks().sum(weights);
 
-  Scores scores;
-  for (size_t i = 0; i < scores_.size(); ++i) {
-    const bool is_mean = scores_[i].second != Averaging::Kind::sum;
-    scores.push_back({scores_[i].first, totals[i] / (is_mean ? std::max(1.0, weights[i]) : 1)});
+  Collective& ranks = engine_.ranks();
+  ranks.sum(std::span(&samples, 1));
+  if (samples == 0) throw InputError("no sample of the test can be read");
+  return {static_cast<int64_t>(samples), totals.conclude(ranks), meter ? meter->conclude(ranks) : Metrics{}};
+}
+
+std::vector<Criterion> Evaluator::criteria() const {
+  std::vector<Criterion> criteria;
+  for (const Output& output : scalar_outputs(graph_)) {
+    const Node* node = graph_.producer(output.value);
+    criteria.push_back({output.name, node != nullptr && node->op.as<Accuracy>() != nullptr});
   }
-  return scores;
+  if (!measurement_) return criteria;
+  Solo alone;
+  for (const Score& metric : Meter(*measurement_).conclude(alone).overall) {
+    if (std::ranges::count(criteria, metric.name, &Criterion::name) != 0) continue;
+    criteria.push_back({metric.name, measurement_->task.kind != Task::Kind::regression});
+  }
+  return criteria;
 }
 
 bool has_scores(const Graph& graph) { return !scalar_outputs(graph).empty(); }

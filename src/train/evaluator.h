@@ -1,42 +1,59 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <memory>
+#include <optional>
 #include <vector>
 
 #include "data/dataset.h"
-#include "data/loader.h"
 #include "graph/averaging.h"
-#include "record/metrics.h"
-#include "train/engine.h"
+#include "train/forward_plans.h"
+#include "train/metrics/meter.h"
+#include "train/skip_list.h"
 
 namespace convoy {
 
-/// Computes a net's scalar outputs as if on one batch of all the samples: each counts once, whatever the batch and the
-/// number of ranks.
+struct Evaluation {
+  int64_t samples = 0;
+  Scores outputs;
+  Metrics metrics;
+};
+
+/// Something that an evaluation gives a value for: an output or a metric.
+struct Criterion {
+  std::string name;
+  bool higher_is_better = false;
+};
+
+/// Computes a net's scalar outputs, and the metrics of its task, as if on one batch of all the samples: each counts
+/// once, whatever the batch and the number of ranks.
 class Evaluator {
  public:
   /// Scores the first `most_rows` rows at most. The engine must outlive it.
-  Evaluator(Engine& engine, const Net& net, Dataset dataset, int64_t most_rows, int64_t global_batch, uint64_t seed);
+  Evaluator(Engine& engine, const Net& net, Dataset dataset, int64_t most_rows, int64_t global_batch, uint64_t seed,
+            std::optional<int64_t> top_k = std::nullopt);
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
 
   /// Collective. Uses this rank's variables as they are.
-  Scores evaluate();
+  Evaluation evaluate(SkipList& skips);
 
-  int64_t rows() const { return loading_.positions.size(); }
+  /// The outputs, then the metrics.
+  std::vector<Criterion> criteria() const;
+  const std::optional<Measurement>& measurement() const { return measurement_; }
   const Dataset& dataset() const { return dataset_; }
   /// For the larger of this rank's batches.
   const Graph& graph() const { return graph_; }
 
  private:
+  /// Its outputs are the scalar ones; then the counts of those that are averaged by one; then the task's scores.
+  Graph scoring_graph(const Graph& net) const;
+
   Engine& engine_;
   Dataset dataset_;
   LoaderOptions loading_;
   Graph graph_;
-  std::vector<std::pair<std::string, Averaging::Kind>> scores_;
-  /// By batch size, of which there are two at most: the full one and the last. A plan's outputs are the scores, then
-  /// the counts of those that are averaged by one.
-  std::map<int64_t, std::unique_ptr<Plan>> plans_;
+  std::optional<Measurement> measurement_;
+  ForwardPlans plans_;
 };
 
 /// Whether the graph has an output that an Evaluator scores.

@@ -19,7 +19,9 @@ Net part_of(const TrainedNet& trained, const std::vector<std::string>& blobs, co
   Net net = {.name = trained.net.name, .feeds = feeds_of(trained.net, part)};
   // An importer may fit its ops to the shapes, but can only build the whole net, and that takes every input's shape.
   if (part.inputs().size() == trained.graph.inputs().size()) {
-    net.build = [blobs, build = trained.net.build](const ShapeMap& inputs) { return feature_graph(build(inputs), blobs); };
+    net.build = [blobs, build = trained.net.build](const ShapeMap& inputs) {
+      return feature_graph(build(inputs), blobs);
+    };
   } else {
     net.build = [part](const ShapeMap& inputs) { return with_input_shapes(part, inputs); };
   }
@@ -82,15 +84,17 @@ bool keeps_samples_apart(const Graph& small, const Graph& large) {
 
 PredictingNet::PredictingNet(const TrainedNet& trained, const std::vector<std::string>& blobs, const std::string& data,
                              const Notify& notify)
-    : net_(part_of(trained, blobs, notify)), dataset_(open_data(net_, sources_for(net_, trained.graph, data), notify)) {}
+    : net_(part_of(trained, blobs, notify)),
+      dataset_(open_data(net_, sources_for(net_, trained.graph, data), notify)) {}
 
 Graph PredictingNet::build(int64_t batch) const {
   Graph graph = net_.build(dataset_.input_shapes(batch));
   for (const Output& output : graph.outputs()) {
     const Shape shape = graph.shape(output.value);
     if (shape.rank() > 0 && shape[0] == batch) continue;
-    throw InputError("{:?} has shape {} at a batch of {}, so it has no row for each sample; choose blobs with --features",
-                     output.name, shape, batch);
+    throw InputError(
+        "{:?} has shape {} at a batch of {}, so it has no row for each sample; choose blobs with --features",
+        output.name, shape, batch);
   }
   return graph;
 }

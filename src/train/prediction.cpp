@@ -64,7 +64,9 @@ void fit_layout(Layout& layout, const Graph& graph, const Notify& notify) {
 /// Between ranks, predictions travel as their rows and then each blob's values.
 std::string encode(const Batch& batch, const Plan& plan, size_t blobs) {
   std::string bytes;
-  const auto append = [&](auto values) { bytes.append(reinterpret_cast<const char*>(values.data()), values.size_bytes()); };
+  const auto append = [&](auto values) {
+    bytes.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+  };
   append(batch.rows);
   for (size_t i = 0; i < blobs; ++i) append(plan.output(i));
   return bytes;

@@ -25,9 +25,9 @@ const Op* op_behind(const Graph& graph, ValueId value) {
 
 bool is_softmax(const Op* op) { return op != nullptr && op->as<Softmax>() != nullptr; }
 
-bool is_sigmoid(const Op* op) {
+bool is_normalizer(const Op* op) {
   const auto* activation = op != nullptr ? op->as<Activation>() : nullptr;
-  return activation != nullptr && activation->kind == Activation::Kind::sigmoid;
+  return is_softmax(op) || (activation != nullptr && activation->kind == Activation::Kind::sigmoid);
 }
 
 bool is_list(const Shape& scores) { return scores.rank() >= 2 && scores.elements(2) == 1; }
@@ -35,8 +35,15 @@ bool is_list(const Shape& scores) { return scores.rank() >= 2 && scores.elements
 std::optional<Output> find_scores(const Graph& graph, const std::optional<Task>& task, bool insists) {
   const std::vector<Output>& outputs = graph.outputs();
   if (task && task->kind == Task::Kind::regression) return std::nullopt;
-  if (task && !task->scores.empty() && graph.find(task->scores)) return Output{task->scores, graph.find(task->scores)};
-  if (task) return outputs.front();
+  if (task) {
+    const ValueId scores = task->scores.empty() ? outputs.front().value : graph.find(task->scores);
+    if (!scores) return std::nullopt;
+    const auto shown = std::ranges::find_if(outputs, [&](const Output& output) {
+      const Node* node = graph.producer(output.value);
+      return output.value == scores || (node != nullptr && is_normalizer(&node->op) && node->inputs[0] == scores);
+    });
+    return shown != outputs.end() ? *shown : Output{task->scores, scores};
+  }
   const auto found = std::ranges::find_if(outputs, [&](const Output& output) {
     return is_list(graph.shape(output.value)) && is_softmax(op_behind(graph, output.value));
   });
@@ -59,7 +66,7 @@ std::optional<Ranking> Ranking::of(const Graph& predictions, const std::optional
   ranking.shape_ = predictions.shape(scores->value).slice(1);
   ranking.top_k_ = std::min(top_k.value_or(kDefaultTopK), ranking.shape_[0]);
   ranking.per_pixel_ = per_pixel;
-  if (const Op* op = op_behind(predictions, scores->value); !is_softmax(op) && !is_sigmoid(op)) {
+  if (!is_normalizer(op_behind(predictions, scores->value))) {
     ranking.scale_ = task && task->kind == Task::Kind::tags ? Scale::before_sigmoid : Scale::before_softmax;
   }
   if (task && !task->classes.empty()) {
@@ -103,7 +110,8 @@ std::vector<TableValues> Ranking::apply(std::span<const float> scores) {
 void Ranking::rank_sample(std::span<const float> scores) {
   order_.resize(scores.size());
   std::iota(order_.begin(), order_.end(), 0);
-  std::ranges::partial_sort(order_, order_.begin() + top_k_, [&](int64_t a, int64_t b) { return precedes(scores, a, b); });
+  std::ranges::partial_sort(order_, order_.begin() + top_k_,
+                            [&](int64_t a, int64_t b) { return precedes(scores, a, b); });
 
   const LogSoftmax log_softmax(scores, order_.front());
   const auto add = [&](int64_t index, Choices& choices) {

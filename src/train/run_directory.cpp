@@ -12,6 +12,9 @@
 #include "formats/caffe/weights.h"
 #include "storage/atomic_file.h"
 #include "storage/uri.h"
+#include "train/best_model.h"
+#include "train/destination.h"
+#include "train/export.h"
 
 namespace convoy {
 namespace {
@@ -21,7 +24,10 @@ namespace fs = std::filesystem;
 constexpr std::string_view kRunFileName = "run.json";
 constexpr std::string_view kWeightsFileName = "model.caffemodel";
 constexpr std::string_view kDeployFileName = "deploy.prototxt";
-constexpr std::array kModelFileNames = {kModelFileName, kWeightsFileName, kDeployFileName};
+constexpr std::string_view kOnnxFileName = "model.onnx";
+constexpr std::array kModelFileNames = {kModelFileName, kWeightsFileName, kDeployFileName, kOnnxFileName};
+/// What a run may write before its first checkpoint.
+constexpr std::array kRecordFileNames = {MetricsLog::kLinesFileName, MetricsLog::kEventsFileName, BestModel::kFileName};
 constexpr int64_t kMaxRunFileBytes = 16 << 20;
 
 /// Creates runs/NET-DATE-TIME, with a number after it if another job was as quick.
@@ -49,15 +55,7 @@ Settings settings_of(const Checkpoint& checkpoint) {
 
 RunDirectory::RunDirectory(const std::string& out, const Context& context)
     : context_(context), wants_fresh_(out.empty()), path_(wants_fresh_ ? "runs" : local_path(out)) {
-  // Rank 0 looks for all, and all report what it found wrong.
-  std::string refusal;
-  try {
-    if (context.ranks.rank() == 0) inspect();
-  } catch (const InputError& error) {
-    refusal = error.what();
-  }
-  refusal = context.ranks.gather_all(refusal)[0];
-  if (!refusal.empty()) throw InputError("{}", refusal);
+  check_on_first_rank(context.ranks, [this] { inspect(); });
 
   const std::string step = context.ranks.gather_all(checkpoint_ ? std::to_string(checkpoint_->step) : "")[0];
   if (step.empty()) return;
@@ -87,12 +85,14 @@ void RunDirectory::inspect() {
 
 /// With no checkpoint to go on from, training starts at the beginning, and would write over whatever is here.
 void RunDirectory::expect_no_results() const {
-  for (const std::string_view name : {kModelFileName, kWeightsFileName, kDeployFileName, kMetricsFileName}) {
+  const auto expect_own = [this](std::string_view name) {
     if (holds(name) && !holds(kRunFileName)) {
       throw InputError("{} is not from a run of Convoy's, and training would replace it; choose another --out",
                        (path_ / name).string());
     }
-  }
+  };
+  std::ranges::for_each(kModelFileNames, expect_own);
+  std::ranges::for_each(kRecordFileNames, expect_own);
   const auto is_here = [this](std::string_view name) { return holds(name); };
   if (CheckpointStore(path_).last_committed() || std::ranges::any_of(kModelFileNames, is_here)) {
     throw InputError(
@@ -137,9 +137,10 @@ void RunDirectory::begin(const Settings& settings) {
 /// A run that ended before its first checkpoint binds nobody to its settings, but its record may still be wanted.
 void RunDirectory::set_aside_failed_attempt() const {
   std::vector<fs::path> files = CheckpointStore(path_).files();
-  for (const std::string_view name : {kMetricsFileName, kRunFileName}) {
+  for (const std::string_view name : kRecordFileNames) {
     if (holds(name)) files.push_back(path_ / name);
   }
+  if (holds(kRunFileName)) files.push_back(path_ / kRunFileName);
   if (files.empty()) return;
 
   int number = 1;
@@ -153,12 +154,14 @@ void RunDirectory::set_aside_failed_attempt() const {
 void RunDirectory::write_models(const ModelDefinition& definition, const TensorMap& weights) const {
   write_model(path_ / kModelFileName, definition, TensorStream::of(weights));
   try {
+    if (definition.from_onnx) return write_onnx_model(path_ / kOnnxFileName, definition, weights);
     const std::string deploy = caffe::write_deploy(definition.test.value().graph, definition.name);
     write_file(path_ / kWeightsFileName, caffe::write_weights(definition.train.value().graph, weights));
     // A run's net never changes, and people edit this file.
     if (!holds(kDeployFileName)) write_file(path_ / kDeployFileName, deploy);
   } catch (const InputError& error) {
-    context_.notify(fmt::format("no {} is written: {}", kWeightsFileName, error.what()));
+    context_.notify(
+        fmt::format("no {} is written: {}", definition.from_onnx ? kOnnxFileName : kWeightsFileName, error.what()));
   }
 }
 

@@ -16,8 +16,6 @@ namespace convoy {
 /// replaced but by the same run's later state.
 class RunDirectory {
  public:
-  static constexpr std::string_view kMetricsFileName = "metrics.jsonl";
-
   /// Looks at what is there; an empty `out` asks for a fresh folder under runs/. Collective. Throws an InputError if
   /// the folder cannot be written, is in use, or has results but no whole checkpoint to go on from.
   RunDirectory(const std::string& out, const Context& context);
@@ -34,7 +32,7 @@ class RunDirectory {
   /// Creates the folder and writes run.json. Collective.
   void begin(const Settings& settings);
 
-  /// Writes model.safetensors, and Caffe's two files where Caffe can express the net.
+  /// Writes model.safetensors, and model.onnx if the net came from ONNX, or else Caffe's two files if they can hold it.
   void write_models(const ModelDefinition& definition, const TensorMap& weights) const;
 
  private:

@@ -1,6 +1,5 @@
 #include "train/scoring.h"
 
-#include "train/evaluator.h"
 #include "train/problem.h"
 #include "train/weights.h"
 
@@ -15,12 +14,13 @@ ScoringResult score(const Request& request, std::optional<int64_t> batches, cons
   Engine engine(context);
   Evaluator evaluator(engine, net, Dataset(net, request.data, context.notify),
                       batches ? *batches * batch : LoaderOptions::kEndless,
-                      requested_global_batch(request, net, context.ranks.size()), seed);
+                      requested_global_batch(request, net, context.ranks.size()), seed, request.top_k);
   if (problem.solver.weights.empty() && !evaluator.graph().variables().empty()) {
     throw InputError("there are no weights to test: give --weights, or a run directory or model file as --model");
   }
   initialize(engine, load_weights(problem.solver.weights, evaluator.graph(), context.notify), seed);
-  return {.samples = evaluator.rows(), .scores = evaluator.evaluate()};
+  SkipList skips(engine, request.skip_bad.value_or(0));
+  return {.evaluation = evaluator.evaluate(skips), .skipped = skips.size()};
 }
 
 }  // namespace convoy

@@ -3,14 +3,14 @@
 #include <cstdint>
 #include <optional>
 
-#include "record/metrics.h"
+#include "train/evaluator.h"
 #include "train/request.h"
 
 namespace convoy {
 
 struct ScoringResult {
-  int64_t samples = 0;
-  Scores scores;
+  Evaluation evaluation;
+  int64_t skipped = 0;
 };
 
 /// Scores a trained net once on every sample, or on its first `batches` × batch at most. Collective.

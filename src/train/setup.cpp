@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/names.h"
+#include "train/best_model.h"
 #include "train/inference.h"
 #include "train/validation.h"
 #include "train/weights.h"
@@ -67,7 +68,8 @@ LoaderOptions resolve_loading(const Setup& setup, const Context& context) {
           .global_batch = setup.global_batch,
           .rank = context.ranks.rank(),
           .ranks = context.ranks.size(),
-          .threads = loader_threads(context.resources.threads)};
+          .threads = loader_threads(context.resources.threads),
+          .skip_bad = request.skip_bad.value_or(0)};
 }
 
 std::vector<std::unique_ptr<Evaluator>> make_evaluators(Setup& setup, const Context& context) {
@@ -84,7 +86,7 @@ std::vector<std::unique_ptr<Evaluator>> make_evaluators(Setup& setup, const Cont
       continue;
     }
     evaluators.push_back(std::make_unique<Evaluator>(setup.engine, set.net, std::move(dataset), set.most_rows, batch,
-                                                     setup.loading.seed));
+                                                     setup.loading.seed, request.top_k));
   }
   return evaluators;
 }
@@ -154,6 +156,7 @@ Setup::Setup(Request asked, const Context& context)
   // To write the models, one rank holds the weights, Caffe's message and its bytes.
   engine.reserve(3 * float_bytes(graph.parameter_count()) / context.resources.memory.ranks);
   evaluators = make_evaluators(*this, context);
+  criterion = choose_criterion(request.best, evaluators);
   settings = resolve_settings(*this, context);
   directory.expect_compatible(settings);
   if (const std::optional<Settings>& earlier = directory.earlier()) {

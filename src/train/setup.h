@@ -36,6 +36,7 @@ struct Setup {
   Engine engine;
   Stepper stepper;
   std::vector<std::unique_ptr<Evaluator>> evaluators;
+  std::optional<Criterion> criterion;  ///< Of the best model.
   Settings settings;
 
   /// What the model file holds beside the weights.

@@ -21,7 +21,8 @@ Net without_labels(const Net& net) {
   result.build = [net](ShapeMap inputs) {
     const Shape batch = inputs.begin()->second.slice(0, 1);
     for (const Feed& feed : net.feeds) {
-      for (const Feed::Column& column : feed.columns) inputs.try_emplace(column.input, batch + column.shape.value_or(Shape{}));
+      for (const Feed::Column& column : feed.columns)
+        inputs.try_emplace(column.input, batch + column.shape.value_or(Shape{}));
     }
     return net.build(inputs);
   };

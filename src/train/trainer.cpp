@@ -16,20 +16,29 @@
 namespace convoy {
 namespace {
 
-/// The key of the last iterations' losses in a checkpoint's metadata.
+// In a checkpoint's metadata: the last iterations' losses, and the SkipList.
 constexpr const char* kLossesKey = "losses";
+constexpr const char* kSkippedKey = "skipped";
 
 bool is_due(int64_t interval, int64_t iteration) { return interval > 0 && iteration % interval == 0; }
 
 class Trainer {
  public:
   Trainer(Setup& setup, const TrainingObserver& observer)
-      : setup_(setup), solver_(setup.solver), engine_(setup.engine), observer_(observer) {}
+      : setup_(setup),
+        solver_(setup.solver),
+        engine_(setup.engine),
+        observer_(observer),
+        skips_(engine_, setup.loading.skip_bad) {}
 
   /// The step loop. Stepper::step() has what an iteration does.
   TrainingResult run() {
     Loader loader(setup_.dataset, setup_.loading);
-    const Stepper::NextBatch next_batch = [&]() -> const Batch& { return *loader.next(); };
+    const Stepper::NextBatch next_batch = [&]() -> const Batch& {
+      const Batch& batch = *loader.next();
+      skips_.add(setup_.dataset, batch);
+      return batch;
+    };
     start();
 
     for (int64_t iteration = setup_.first_iteration(); iteration < solver_.iterations;) {
@@ -57,11 +66,15 @@ class Trainer {
     initialize(engine_, std::exchange(setup_.weights, {}), setup_.loading.seed);
     if (const std::optional<Checkpoint>& checkpoint = setup_.directory.checkpoint()) {
       restore_state(engine_, *checkpoint);
-      std::istringstream losses(Metadata(checkpoint->file.metadata())[kLossesKey]);
+      Metadata metadata = checkpoint->file.metadata();
+      skips_.restore(metadata[kSkippedKey]);
+      std::istringstream losses(metadata[kLossesKey]);
       for (double loss = 0; losses >> loss;) add_loss(loss);
     }
     setup_.directory.begin(setup_.settings);
-    if (leads()) metrics_.emplace(setup_.directory.path() / RunDirectory::kMetricsFileName, setup_.first_iteration());
+    if (leads()) metrics_.emplace(setup_.directory.path(), setup_.first_iteration());
+    if (leads() && setup_.criterion)
+      best_.emplace(setup_.directory.path(), *setup_.criterion, engine_.context().notify);
     observer_.on_start();
   }
 
@@ -74,21 +87,39 @@ class Trainer {
     return std::accumulate(losses_.begin(), losses_.end(), 0.0) / static_cast<double>(losses_.size());
   }
 
-  Scores test(int64_t iteration) {
+  Evaluation test(int64_t iteration) {
     if (setup_.evaluators.empty()) return {};
-    Scores scores = engine_.trace().time(Activity::test, [&] { return evaluate_all(engine_, setup_.evaluators); });
-    if (metrics_) metrics_->add_test(iteration, scores);
-    observer_.on_test(iteration, scores);
-    return scores;
+    Evaluation evaluation = engine_.trace().time(Activity::test, [&] {
+      const AveragedStatistics averaged(engine_);
+      Evaluation result = evaluate_all(setup_.evaluators, skips_);
+      if (best_ && iteration > 0) keep_if_best(iteration, result);
+      await_leader();
+      return result;
+    });
+    if (metrics_) metrics_->add_test(iteration, evaluation.outputs, evaluation.metrics.overall);
+    observer_.on_test(iteration, evaluation);
+    return evaluation;
   }
+
+  void keep_if_best(int64_t iteration, const Evaluation& evaluation) {
+    std::optional<Metadata> notes = best_->consider(iteration, evaluation);
+    if (!notes) return;
+    ModelDefinition definition = setup_.definition();
+    definition.notes = *std::move(notes);
+    write_model(best_->path(), definition, TensorStream::of(weights()));
+  }
+
+  /// Else the others' next step would seem to wait for a slow rank 0.
+  void await_leader() { engine_.ranks().gather_all({}); }
 
   void save_checkpoint(int64_t iteration) {
     engine_.trace().time(Activity::checkpoint, [&] {
       const Metadata metadata = {{kSettingsKey, setup_.settings.to_json()},
-                                 {kLossesKey, fmt::to_string(fmt::join(losses_, " "))}};
+                                 {kLossesKey, fmt::to_string(fmt::join(losses_, " "))},
+                                 {kSkippedKey, skips_.save()}};
       save_state(engine_, CheckpointStore(setup_.directory.path()), iteration, metadata);
       save_trace();
-      engine_.ranks().gather_all({});  // Else the others' next step would seem to wait for a slow rank 0.
+      await_leader();
     });
   }
 
@@ -101,22 +132,27 @@ class Trainer {
                engine_.trace().to_json(rank, setup_.settings.hosts[rank], first));
   }
 
-  void save_model() {
-    const AveragedStatistics averaged(engine_);
-    if (!leads()) return;
+  TensorMap weights() const {
     TensorMap weights;
     for (const Variable& variable : engine_.variables({Variable::Role::parameter, Variable::Role::statistic})) {
       weights[variable.name] = engine_.backend().read(variable.name);
     }
-    setup_.directory.write_models(setup_.definition(), weights);
+    return weights;
+  }
+
+  void save_model() {
+    const AveragedStatistics averaged(engine_);
+    if (leads()) setup_.directory.write_models(setup_.definition(), weights());
   }
 
   TrainingResult finish() {
     engine_.trace().time(Activity::checkpoint, [&] { save_model(); });
     TrainingResult result = {.loss = loss(),
                              .test = test(solver_.iterations),
+                             .skipped = skips_.size(),
                              .time = engine_.trace().total(),
-                             .model = setup_.directory.path() / kModelFileName};
+                             .model = setup_.directory.path() / kModelFileName,
+                             .best = best_ ? best_->record() : std::nullopt};
     if (result.time.iterations > 0) save_trace();
     engine_.ranks().sum(result.time.seconds);
     for (double& seconds : result.time.seconds) seconds /= engine_.ranks().size();
@@ -127,7 +163,9 @@ class Trainer {
   const caffe::Solver& solver_;
   Engine& engine_;
   const TrainingObserver& observer_;
+  SkipList skips_;
   std::optional<MetricsLog> metrics_;  ///< On rank 0.
+  std::optional<BestModel> best_;      ///< Likewise.
   std::deque<double> losses_;
 };
 

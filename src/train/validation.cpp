@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "train/inference.h"
-#include "train/state.h"
 
 namespace convoy {
 namespace {
@@ -55,13 +54,15 @@ std::vector<TestSet> test_sets(const Request& request, const Problem& problem, c
   return sets;
 }
 
-Scores evaluate_all(Engine& engine, std::span<const std::unique_ptr<Evaluator>> evaluators) {
-  const AveragedStatistics averaged(engine);
-  Scores all;
-  for (size_t i = 0; i < evaluators.size(); ++i) {
-    for (const Score& score : evaluators[i]->evaluate()) {
-      all.push_back({i == 0 ? score.name : fmt::format("{}#{}", score.name, i), score.value});
-    }
+Evaluation evaluate_all(std::span<const std::unique_ptr<Evaluator>> evaluators, SkipList& skips) {
+  Evaluation all = evaluators.front()->evaluate(skips);
+  for (size_t i = 1; i < evaluators.size(); ++i) {
+    const auto append = [&](const Scores& scores, Scores& to) {
+      for (const Score& score : scores) to.push_back({fmt::format("{}#{}", score.name, i), score.value});
+    };
+    const Evaluation next = evaluators[i]->evaluate(skips);
+    append(next.outputs, all.outputs);
+    append(next.metrics.overall, all.metrics.overall);
   }
   return all;
 }

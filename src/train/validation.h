@@ -24,8 +24,8 @@ Net inference_net(const Problem& problem, const Net& training, const Notify& not
 std::vector<TestSet> test_sets(const Request& request, const Problem& problem, const Net& training,
                                const Notify& notify);
 
-/// Scores every set, with the running statistics averaged over the ranks meanwhile. Collective. The names of the
-/// second set's scores end in "#1", and so on.
-Scores evaluate_all(Engine& engine, std::span<const std::unique_ptr<Evaluator>> evaluators);
+/// Scores every set. Collective. The names of the second set's outputs and metrics end in "#1", and so on; the samples
+/// and the classes are the first set's.
+Evaluation evaluate_all(std::span<const std::unique_ptr<Evaluator>> evaluators, SkipList& skips);
 
 }  // namespace convoy

@@ -46,7 +46,7 @@ TEST(MetricsLog, DropsWhatAResumedRunWillWriteAgain) {
   for (const char* after : {"", "{\"iteration\":10,\"test\":{}}\n", "{\"iteration\":11,\"loss\":1}\n", "{\"itera"}) {
     const test::ScratchDirectory folder;
     const std::filesystem::path file = folder.write("metrics.jsonl", before + after);
-    MetricsLog(file, 10).add_test(10, {{"loss", std::numeric_limits<double>::infinity()}});
+    MetricsLog(file.parent_path(), 10).add_test(10, {{"loss", std::numeric_limits<double>::infinity()}}, {});
 
     std::ostringstream content;
     content << std::ifstream(file).rdbuf();

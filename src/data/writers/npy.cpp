@@ -37,8 +37,8 @@ class NpyWriter final : public TableWriter {
                     std::endian::native == std::endian::little ? '<' : '>', rows_, fmt::join(row_.dims(), ", "));
     const int64_t spare_digits = kMaxDigits - std::ssize(std::to_string(rows_));
     const int64_t length = round_up(kFixedBytes + std::ssize(fields) + spare_digits + 1, kAlignment) - kFixedBytes;
-    return fmt::format("{}{}{}{:{}}\n", kMagic, static_cast<char>(length & 0xff), static_cast<char>(length >> 8), fields,
-                       length - 1);
+    return fmt::format("{}{}{}{:{}}\n", kMagic, static_cast<char>(length & 0xff), static_cast<char>(length >> 8),
+                       fields, length - 1);
   }
 
   AtomicFile file_;
