@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "backend/blocks.h"
 #include "backend/built_in.h"
 #include "graph/training.h"
 #include "graph/zoo/zoo.h"
@@ -46,6 +47,22 @@ TEST(CpuPlan, AStepAllocatesNothing) {
     step.plan->run({.inputs = step.inputs});
     update->run({.inputs = rate_input});
     EXPECT_EQ(allocations, when_ready) << name;
+  }
+}
+
+TEST(CpuPlan, NorDoTheBlocksOfImportedNets) {
+  for (const Block block : {efficient_block, unet_block}) {
+    Trial t;
+    const ValueId x = t.input({2, 32, 12, 10});
+    t.graph.add_output({"loss", t.add(LayerNorm{}, {block(t, x)}), 1});
+    Solo ranks;
+    const auto backend = make_cpu_backend({2}, ranks);
+    const auto plan = backend->compile(gradient_graph(t.graph));
+    const Tensor data = Tensor::filled(t.graph.shape(x), 1);
+    const std::array inputs{std::span<const float>(data.values)};
+    const int64_t when_ready = allocations;
+    plan->run({.inputs = inputs});
+    EXPECT_EQ(allocations, when_ready);
   }
 }
 

@@ -1,5 +1,6 @@
-#include "backend/trial.h"
+#include "backend/every_op.h"
 #include "graph/ops/activation.h"
+#include "graph/ops/average.h"
 #include "graph/ops/batch_norm.h"
 #include "graph/ops/classification.h"
 #include "graph/ops/concat.h"
@@ -9,35 +10,14 @@
 #include "graph/ops/inner_product.h"
 #include "graph/ops/lrn.h"
 #include "graph/ops/pooling.h"
+#include "graph/ops/reduce.h"
 #include "graph/ops/reshape.h"
 #include "graph/ops/scale.h"
+#include "graph/ops/sigmoid_loss.h"
 #include "graph/ops/softmax.h"
 #include "support/expect.h"
 
 namespace convoy::test {
-namespace {
-
-struct Case {
-  const char* name;
-  Shape shape;
-  bool channels_last;
-};
-
-/// Every op, and its gradient, on 1-D, 2-D and 3-D data, arriving in each layout.
-class EveryOp : public testing::TestWithParam<Case> {
- protected:
-  static Shape shape() { return GetParam().shape; }
-  static int axes() { return shape().rank() - 2; }
-
-  static ValueId operand(Trial& t, float range = 1) {
-    const ValueId x = t.parameter(shape(), -range, range);
-    return GetParam().channels_last ? t.channels_last(x) : x;
-  }
-  static void check_unary(const Op& op, float range = 1) {
-    Trial t;
-    t.check(t.add(op, {operand(t, range)}));
-  }
-};
 
 INSTANTIATE_TEST_SUITE_P(Cpu, EveryOp,
                          testing::Values(Case{"Line", {2, 19, 5}, true}, Case{"Image", {2, 4, 5, 4}, false},
@@ -45,6 +25,8 @@ INSTANTIATE_TEST_SUITE_P(Cpu, EveryOp,
                                          Case{"Volume", {2, 2, 3, 4, 3}, false},
                                          Case{"VolumeChannelsLast", {2, 3, 4, 3, 3}, true}),
                          [](const auto& instance) { return instance.param.name; });
+
+namespace {
 
 TEST_P(EveryOp, Convolution) {
   Trial t;
@@ -147,6 +129,37 @@ TEST_P(EveryOp, SoftmaxLoss) {
     Trial t;
     const int axis = shape().resolve_axis(op.axis);
     t.check(t.add(op, {operand(t, 3), t.labels(shape().with(axis, 1), shape()[axis])}));
+  }
+}
+
+TEST_P(EveryOp, SoftmaxLossWithClassWeights) {
+  using enum SoftmaxLoss::Normalization;
+  for (const SoftmaxLoss op : {SoftmaxLoss{}, {1, 0, valid}, {1, 1, full}}) {
+    Trial t;
+    const ValueId weights = t.statistic({shape()[1]}, 0, 0.01F);  // So the count is below 1.
+    t.check(t.add(op, {operand(t, 3), t.labels(shape().with(1, 1), shape()[1]), weights}));
+  }
+}
+
+TEST_P(EveryOp, SigmoidLoss) {
+  using enum SigmoidLoss::Normalization;
+  for (const SigmoidLoss op : {SigmoidLoss{}, {1, valid}, {0, full}, {{}, batch}, {{}, none}}) {
+    Trial t;
+    const Shape flat{shape()[0], shape().elements(1)};
+    const ValueId targets = op.ignore_label ? t.labels(flat, 2) : t.statistic(shape(), 0, 1);
+    const ValueId weights = op.normalization == batch ? ValueId{} : t.statistic({shape()[1]}, 0.5F, 3);
+    t.check(t.add(op, {operand(t, op.normalization == none ? 100 : 4), targets, weights}));
+  }
+}
+
+TEST_P(EveryOp, ALossComposedOfOneHotAndAverage) {
+  for (const int axis : {1, shape().rank() - 1}) {
+    Trial t;
+    const ValueId scores = operand(t);
+    const ValueId labels = t.labels(shape().with(axis, 1), shape()[axis]);
+    const ValueId hot = t.add(OneHot{axis, 0}, {scores, labels});
+    const ValueId total = t.add(Reduce{}, {t.add(Product{}, {scores, hot})});
+    t.check(t.add(Average{}, {scores, labels, total, t.add(Reduce{}, {hot})}));
   }
 }
 

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "backend/twin.h"
 #include "graph/ops/activation.h"
 #include "graph/ops/batch_norm.h"
-#include "graph/ops/classification.h"
 #include "graph/ops/concat.h"
-#include "graph/ops/distance.h"
+#include "graph/ops/deconvolution.h"
 #include "graph/ops/dropout.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/inner_product.h"
@@ -16,30 +16,9 @@
 #include "graph/ops/pooling.h"
 #include "graph/ops/reshape.h"
 #include "graph/ops/scale.h"
-#include "graph/ops/softmax.h"
 
 namespace convoy::test {
 namespace {
-
-struct Array {
-  Shape shape;
-  Doubles values;
-
-  explicit operator bool() const { return !values.empty(); }
-  int64_t size() const { return std::ssize(values); }
-  double operator[](int64_t i) const { return values[i]; }
-  double& operator[](int64_t i) { return values[i]; }
-  /// The coordinate of element i along an axis.
-  int64_t along(int axis, int64_t i) const { return i / shape.elements(axis + 1) % shape[axis]; }
-};
-
-/// The operands of one node. Absent inputs are empty, and outputs start as zeros.
-struct Call {
-  std::vector<Array> in;
-  std::vector<Array> out;
-  uint64_t seed;
-  int64_t first_sample;
-};
 
 /// Where tap `tap` of output position `position` falls among x's spatial positions: outside if negative, and then
 /// -1 in the padding or -2 beyond it.
@@ -62,6 +41,13 @@ void compute(const Convolution& op, Call& c) {
   for (int64_t i = 0; c.in[2] && i < y.size(); ++i) y[i] = c.in[2][y.along(1, i)];
   for_each_product(op, c.in[0].shape, c.in[1].shape,
                    [&](int64_t x, int64_t w, int64_t i) { y[i] += c.in[0][x] * c.in[1][w]; });
+}
+
+void compute(const Deconvolution& op, Call& c) {
+  Array& y = c.out[0];
+  for (int64_t i = 0; c.in[2] && i < y.size(); ++i) y[i] = c.in[2][y.along(1, i)];
+  for_each_product({op.window, op.groups}, y.shape, c.in[1].shape,
+                   [&](int64_t i, int64_t w, int64_t x) { y[i] += c.in[0][x] * c.in[1][w]; });
 }
 
 void pool(const Pooling& op, const Array& x, Array& y) {
@@ -213,68 +199,9 @@ void compute(const Maximum& /*op*/, Call& c) {
 
 void compute(const Reshape& /*op*/, Call& c) { c.out[0].values = c.in[0].values; }
 
-Array softmax(const Array& x, int axis) {
-  Array y = x;
-  const int64_t step = x.shape.elements(axis + 1);
-  for (int64_t i = 0; i < x.size(); ++i) {
-    double total = 0;
-    for (int64_t k = 0; k < x.shape[axis]; ++k) total += std::exp(x[i + (k - x.along(axis, i)) * step] - x[i]);
-    y[i] = 1 / total;
-  }
-  return y;
-}
-
-void compute(const Softmax& op, Call& c) { c.out[0] = softmax(c.in[0], c.in[0].shape.resolve_axis(op.axis)); }
-
-/// Calls visit(index of the label's score, step to the next class's) for the labels that count, and counts them.
-double for_each_label(const auto& op, const Call& c, auto visit) {
-  const int axis = c.in[0].shape.resolve_axis(op.axis);
-  const int64_t inner = c.in[0].shape.elements(axis + 1);
-  double count = 0;
-  for (int64_t i = 0; i < c.in[1].size(); ++i) {
-    const auto label = static_cast<int64_t>(c.in[1][i]);
-    if (label == op.ignore_label) continue;
-    visit((i / inner * c.in[0].shape[axis] + label) * inner + i % inner, inner);
-    ++count;
-  }
-  return count;
-}
-
-void compute(const SoftmaxLoss& op, Call& c) {
-  const int axis = c.in[0].shape.resolve_axis(op.axis);
-  const Array p = softmax(c.in[0], axis);
-  double total = 0;
-  double count = for_each_label(op, c, [&](int64_t i, int64_t /*step*/) { total -= std::log(p[i]); });
-  if (op.normalization == SoftmaxLoss::Normalization::full) count = static_cast<double>(c.in[1].size());
-  if (op.normalization == SoftmaxLoss::Normalization::batch) count = static_cast<double>(p.shape.elements(0, axis));
-  if (op.normalization == SoftmaxLoss::Normalization::none) count = 1;
-  c.out[0][0] = total / std::max(count, 1.0);
-}
-
-void compute(const Accuracy& op, Call& c) {
-  const Array& x = c.in[0];
-  const int axis = x.shape.resolve_axis(op.axis);
-  double hits = 0;
-  const double count = for_each_label(op, c, [&](int64_t i, int64_t step) {
-    int64_t rivals = -1;
-    for (int64_t k = 0; k < x.shape[axis]; ++k) rivals += x[i + (k - x.along(axis, i)) * step] >= x[i] ? 1 : 0;
-    if (rivals < op.top_k) ++hits;
-  });
-  c.out[0][0] = hits / std::max(count, 1.0);
-}
-
-void compute(const DistanceLoss& op, Call& c) {
-  const double power = op.distance == DistanceLoss::Distance::squared ? 2 : 1;
-  const auto count = static_cast<double>(op.per_element ? c.in[0].size() : c.in[0].shape[0]);
-  for (int64_t i = 0; i < c.in[0].size(); ++i) {
-    c.out[0][0] += op.factor * std::pow(std::abs(c.in[0][i] - c.in[1][i]), power) / count;
-  }
-}
-
-template <typename... Ops>
-void dispatch(const Op& op, Call& call) {
-  const bool known = ((op.as<Ops>() != nullptr && (compute(*op.as<Ops>(), call), true)) || ...);
-  if (!known) throw std::logic_error("no reference for " + std::string(op.name()));
+bool compute_layer(const Op& op, Call& call) {
+  return dispatch<Activation, BatchNorm, Concat, Convolution, Deconvolution, Dropout, InnerProduct, Lrn, Maximum,
+                  Pooling, Product, Reshape, Scale, Split, Sum>(op, [&](const auto& known) { compute(known, call); });
 }
 
 }  // namespace
@@ -312,8 +239,10 @@ DoublesByName evaluate(const Graph& net, const DoublesByName& given, uint64_t se
       call.in.push_back(node.input(i) ? values[node.input(i).index] : Array{});
     }
     for (const ValueId output : node.outputs) call.out.push_back(values[output.index]);
-    dispatch<Accuracy, Activation, BatchNorm, Concat, Convolution, DistanceLoss, Dropout, InnerProduct, Lrn, Maximum,
-             Pooling, Product, Reshape, Scale, Softmax, SoftmaxLoss, Split, Sum>(node.op, call);
+    if (!compute_layer(node.op, call) && !compute_arithmetic(node.op, call) && !compute_loss(node.op, call) &&
+        !compute_rearrangement(node.op, call)) {
+      throw std::logic_error("no reference for " + std::string(node.op.name()));
+    }
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       values[node.outputs[i].index] = call.out[i];
       if (const Variable* variable = net.variable(node.outputs[i])) results[variable->name] = call.out[i].values;

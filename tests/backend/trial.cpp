@@ -17,6 +17,7 @@ namespace {
 
 constexpr uint64_t kSeed = 5;
 constexpr int64_t kFirstSample = 11;
+constexpr double kStep = 1e-6;
 
 /// Leaves NaN all over a back end's workspace, so that a kernel which reads what nothing wrote is found out.
 void poison(Backend& backend, int64_t bytes) {
@@ -26,19 +27,19 @@ void poison(Backend& backend, int64_t bytes) {
   backend.compile(graph)->run({});
 }
 
+double loss_of(const Graph& net, const DoublesByName& values) {
+  const Doubles terms = evaluate(net, values, kSeed, kFirstSample).at("loss");
+  return std::accumulate(terms.begin(), terms.end(), 0.0);
+}
+
 Doubles central_differences(const Graph& net, DoublesByName values, const std::string& parameter) {
-  constexpr double kStep = 1e-6;
-  const auto loss = [&] {
-    const Doubles terms = evaluate(net, values, kSeed, kFirstSample).at("loss");
-    return std::accumulate(terms.begin(), terms.end(), 0.0);
-  };
   Doubles gradient;
   for (double& value : values.at(parameter)) {
     const double centre = value;
     value = centre + kStep;
-    const double above = loss();
+    const double above = loss_of(net, values);
     value = centre - kStep;
-    gradient.push_back((above - loss()) / (2 * kStep));
+    gradient.push_back((above - loss_of(net, values)) / (2 * kStep));
     value = centre;
   }
   return gradient;
@@ -126,22 +127,53 @@ DoublesByName Trial::values() const {
   return result;
 }
 
-void Trial::check(ValueId y, CpuOptions options) {
-  conclude(y);
+void Trial::check_with(CpuOptions options, const std::function<void(const TensorMap&)>& check_gradients) const {
   const DoublesByName outputs = evaluate(graph, values(), kSeed, kFirstSample);
-  DoublesByName gradients;
-  for (const Variable& variable : graph.variables()) {
-    if (variable.learns())
-      gradients[gradient_name(variable.name)] = central_differences(graph, values(), variable.name);
-  }
   for_each_simd_target([&] {
     for (const int threads : {1, 3}) {
       options.threads = threads;
       const TensorMap forward = run(graph, options);
       for (const auto& [name, expected] : outputs) EXPECT_TRUE(agrees(forward.at(name).values, expected)) << name;
-      if (gradients.empty()) continue;
-      const TensorMap backward = run(gradient_graph(graph), options);
-      for (const auto& [name, expected] : gradients) EXPECT_TRUE(agrees(backward.at(name).values, expected)) << name;
+      if (std::ranges::any_of(graph.variables(), &Variable::learns))
+        check_gradients(run(gradient_graph(graph), options));
+    }
+  });
+}
+
+void Trial::check(ValueId y, CpuOptions options) {
+  conclude(y);
+  DoublesByName gradients;
+  for (const Variable& variable : graph.variables()) {
+    if (variable.learns())
+      gradients[gradient_name(variable.name)] = central_differences(graph, values(), variable.name);
+  }
+  check_with(options, [&](const TensorMap& backward) {
+    for (const auto& [name, expected] : gradients) EXPECT_TRUE(agrees(backward.at(name).values, expected)) << name;
+  });
+}
+
+void Trial::check_along_a_direction(ValueId y, CpuOptions options) {
+  conclude(y);
+  std::map<std::string, std::pair<Tensor, double>> slopes;
+  for (const Variable& variable : graph.variables()) {
+    if (!variable.learns()) continue;
+    const Tensor direction =
+        Filler{.kind = Filler::Kind::gaussian}.fill(variable.shape, Random(kSeed).fork(variable.name));
+    const auto loss_at = [&](double step) {
+      DoublesByName moved = values();
+      for (size_t i = 0; double& value : moved.at(variable.name)) value += step * direction.values[i++];
+      return loss_of(graph, moved);
+    };
+    slopes[gradient_name(variable.name)] = {direction, (loss_at(kStep) - loss_at(-kStep)) / (2 * kStep)};
+  }
+  check_with(options, [&](const TensorMap& backward) {
+    for (const auto& [name, slope] : slopes) {
+      const std::vector<float>& gradient = backward.at(name).values;
+      const auto times = [&](const std::vector<float>& other) {
+        return std::inner_product(gradient.begin(), gradient.end(), other.begin(), 0.0);
+      };
+      // An error in the gradient shows in the product with about its own length.
+      EXPECT_NEAR(times(slope.first.values), slope.second, 1e-4 * std::sqrt(times(gradient))) << name;
     }
   });
 }

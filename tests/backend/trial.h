@@ -39,10 +39,14 @@ class Trial {
   /// Concludes, then compares outputs and statistics with the reference, and each gradient with the reference's
   /// central differences: on every SIMD target, with one thread and with three.
   void check(ValueId y, CpuOptions options = {});
+  /// The same for nets with too many weights for that: each gradient is checked by its product with a random direction.
+  void check_along_a_direction(ValueId y, CpuOptions options = {});
 
   Graph graph;
 
  private:
+  /// Compares the outputs with the reference, and hands on the results of the gradient graph if anything learns.
+  void check_with(CpuOptions options, const std::function<void(const TensorMap&)>& check_gradients) const;
   std::string draw(const Shape& shape, float low, float high);
 
   Random random_;

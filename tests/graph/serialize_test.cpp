@@ -3,7 +3,9 @@
 #include "graph/ops/activation.h"
 #include "graph/ops/batch_norm.h"
 #include "graph/ops/classification.h"
+#include "graph/ops/constant.h"
 #include "graph/ops/convolution.h"
+#include "graph/ops/rearrange.h"
 #include "graph/training.h"
 #include "support/expect.h"
 
@@ -59,6 +61,15 @@ TEST(Serialize, ReadsVersionOneWithDefaultsForWhatItLacks) {
   EXPECT_EQ(graph.shape(graph.find("y")), (Shape{2, 3}));
   EXPECT_EQ(graph.nodes().at(0).op.as<Activation>()->kind, Activation::Kind::relu);
   EXPECT_EQ(graph.nodes().at(0).op.as<Activation>()->slope, 0.5F);
+}
+
+TEST(Serialize, KeepsConstantsAndOpenSlicesExactly) {
+  Graph graph;
+  graph.add(Slice{{{.begin = -3}}}, {graph.add(Constant{{4}, {0.1F, 1e-42F, -INFINITY, NAN}}, {})});
+  const Graph read = deserialize_graph(serialize(graph));
+  EXPECT_THAT(read.nodes().at(0).op.as<Constant>()->values,
+              testing::ElementsAre(0.1F, 1e-42F, -INFINITY, testing::IsNan()));
+  EXPECT_EQ(read.nodes().at(1).op.as<Slice>()->axes.at(0).end, Slice::Axis{}.end);
 }
 
 TEST(Serialize, KeepsInfiniteLimits) {

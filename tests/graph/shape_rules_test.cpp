@@ -1,17 +1,27 @@
 #include "graph/graph.h"
 #include "graph/ops/activation.h"
 #include "graph/ops/batch_norm.h"
+#include "graph/ops/binary.h"
 #include "graph/ops/classification.h"
 #include "graph/ops/concat.h"
+#include "graph/ops/constant.h"
 #include "graph/ops/convolution.h"
+#include "graph/ops/deconvolution.h"
 #include "graph/ops/distance.h"
 #include "graph/ops/dropout.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/gather.h"
 #include "graph/ops/inner_product.h"
+#include "graph/ops/interpolate.h"
 #include "graph/ops/lrn.h"
+#include "graph/ops/matmul.h"
+#include "graph/ops/normalization.h"
 #include "graph/ops/pooling.h"
+#include "graph/ops/rearrange.h"
+#include "graph/ops/reduce.h"
 #include "graph/ops/reshape.h"
 #include "graph/ops/scale.h"
+#include "graph/ops/sigmoid_loss.h"
 #include "graph/ops/softmax.h"
 #include "support/expect.h"
 
@@ -105,6 +115,48 @@ TEST(ShapeRules, Scores) {
   expect_refusal(SoftmaxLoss{}, {{2, 5}, {2, 5}}, "scores [2, 5] need 2 labels, each the index of a class");
   expect_refusal(Accuracy{.top_k = 6}, {{2, 5}, {2}}, "top_k 6 must be from 1 to its 5 classes");
   expect_refusal(DistanceLoss{}, {{2, 3}, {3, 2}}, "its inputs [2, 3] and [3, 2] must have the same batch");
+}
+
+TEST(ShapeRules, Deconvolution) {
+  const Shape x{1, 4, 5, 6};
+  EXPECT_EQ(result_of(Deconvolution{cubic_window(2, 3, 2, 1), 2, {1, 0}}, {x, {4, 3, 3, 3}, {6}}),
+            (Shape{1, 6, 10, 11}));
+  expect_refusal(Deconvolution{cubic_window(2, 3)}, {x, {3, 4, 3, 3}}, "its weights should have shape [4, 4, 3, 3]");
+  expect_refusal(Deconvolution{cubic_window(2, 3), 3}, {x, {4, 1, 3, 3}}, "group 3 must divide its 4 input");
+  expect_refusal(Deconvolution{cubic_window(2, 3, 2), 1, {2, 0}}, {x, {4, 1, 3, 3}}, "output padding 2 must be from 0");
+  expect_refusal(Deconvolution{cubic_window(2, 1, 1, 3)}, {x, {4, 1, 1, 1}}, "its padding leaves nothing of axis 2");
+}
+
+TEST(ShapeRules, Arithmetic) {
+  EXPECT_EQ(result_of(Binary{}, {{2, 1, 4}, {3, 1}}), (Shape{2, 3, 4}));
+  expect_refusal(Binary{}, {{2, 3, 4}, {3}}, "shapes [2, 3, 4] and [3] do not broadcast");
+  EXPECT_EQ(result_of(Reduce{.axes = {-1, 1}}, {{2, 3, 4, 5}}), (Shape{2, 4}));
+  EXPECT_EQ(result_of(Reduce{.keep_axes = true}, {{2, 3}}), (Shape{1, 1}));
+  EXPECT_EQ(result_of(MatMul{.transpose_b = true}, {{7, 1, 2, 3}, {5, 4, 3}}), (Shape{7, 5, 2, 4}));
+  expect_refusal(MatMul{}, {{2, 3}, {2, 3}}, "the matrices of its inputs [2, 3] and [2, 3] cannot be multiplied");
+  expect_refusal(GroupNorm{4}, {{2, 6, 3}}, "4 groups do not divide its 6 channels");
+  expect_refusal(LayerNorm{1}, {{2, 6, 3}, {3}}, "its scale should have shape [6, 3], not [3]");
+  expect_refusal(Constant{{2, 2}, {1, 2, 3}}, {}, "a constant of shape [2, 2] has 3 values");
+  expect_refusal(SoftmaxLoss{}, {{2, 6}, {2}, {5}}, "its class weights should have shape [6], not [5]");
+  expect_refusal(SigmoidLoss{}, {{2, 6}, {2}}, "scores [2, 6] need a target each");
+}
+
+TEST(ShapeRules, Rearrangements) {
+  constexpr int64_t kFar = std::numeric_limits<int64_t>::max();
+  const Shape x{2, 3, 10};
+  EXPECT_EQ(result_of(Slice{{{2, 1, kFar, 3}, {1, -1, -kFar - 1, -2}, {0, 0, 2, kFar}}}, {x}), (Shape{1, 2, 3}));
+  expect_refusal(Slice{{{2, 4, 4}}}, {x}, "the slice 4:4:1 of axis 2 of its input [2, 3, 10] is empty");
+  expect_refusal(Slice{{{2}, {-1}}}, {x}, "it slices axis 2 twice");
+  expect_refusal(Transpose{{0, 1, 1}}, {x}, "[0, 1, 1] is not an order of the axes");
+  expect_refusal(Crop{2, {4}}, {x, {1, 1, 7}}, "7 elements from offset 4 do not fit axis 2");
+  expect_refusal(Pad{.before = {0, 0, -10}, .after = {0, 0, 0}}, {x}, "its padding leaves nothing of axis 2");
+  expect_refusal(Pad{.before = {0, 0, kFar}, .after = {0, 0, 0}}, {x}, "9223372036854775807 in its padding is beyond");
+  expect_refusal(Tile{{1, 2}}, {x}, "its repeats [1, 2] should have one number for each axis");
+  EXPECT_EQ(result_of(Gather{1}, {x, {4, 5}}), (Shape{2, 4, 5, 10}));
+  EXPECT_EQ(result_of(Interpolate{.scales = {1.55F}}, {x}), (Shape{2, 3, 15}));
+  expect_refusal(Interpolate{.scales = {NAN}}, {x}, "scale nan does not suit");
+  expect_refusal(Interpolate{.sizes = {4, 4}}, {x}, "it resizes 2 spatial axes, but its input [2, 3, 10] has 1");
+  expect_refusal(ArgMax{.top_k = 4}, {x}, "top_k 4 must be from 1 to 3");
 }
 
 }  // namespace
