@@ -1,4 +1,5 @@
 find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX CONFIG REQUIRED)
 
 # The generated code is a library of its own, so that neither our warnings nor our linter apply to it.
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -11,4 +12,4 @@ target_compile_options(convoy_messages PRIVATE -w -O1)
 
 convoy_precompile(protobuf_headers
   HEADERS <google/protobuf/generated_message_reflection.h> <google/protobuf/message.h> LIBRARIES protobuf::libprotobuf)
-convoy_folder(formats USES core graph LIBRARIES convoy_messages PRECOMPILED protobuf_headers)
+convoy_folder(formats USES core graph storage LIBRARIES convoy_messages ONNX::onnx_proto PRECOMPILED protobuf_headers)

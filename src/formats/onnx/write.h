@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "core/error.h"
 #include "core/tensor.h"
 #include "graph/graph.h"
 
@@ -15,6 +16,7 @@ struct WriteOptions {
   std::map<std::string, std::string> metadata;  ///< Becomes the file's metadata_props.
   /// Weights of more bytes than this go to FILE.data, since protobuf cannot hold a message of 2 GiB.
   int64_t max_inline_bytes = 2'000'000'000;
+  Notify notify;  ///< Hears of a net that takes only one size of batch, which the file then fixes.
 };
 
 /// Writes, atomically, an ONNX file that computes the graph's outputs at any batch. Its inputs are those of the graph
