@@ -25,6 +25,9 @@ struct Schedule {
   float power = 0;
   int64_t step_size = 0;
   std::vector<int64_t> steps;
+  /// While i < warmup, r goes in a straight line from `warmup_start` towards base, whatever the policy.
+  int64_t warmup = 0;
+  float warmup_start = 0;
 };
 
 constexpr auto names_of(Schedule::Policy /*tag*/) {
@@ -39,6 +42,7 @@ struct Recipe {
   Regularizer regularizer = Regularizer::l2;
   float clip_norm = -1;      ///< Where not negative, the most that the norm of all accumulated gradients may be.
   int64_t accumulation = 1;  ///< The batches whose gradients are averaged for one update: Caffe's iter_size.
+  Trust trust;
 };
 
 }  // namespace convoy

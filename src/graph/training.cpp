@@ -115,6 +115,10 @@ class Differentiator {
 
 std::string gradient_name(const std::string& parameter) { return parameter + ":gradient"; }
 
+std::string history_name(const std::string& parameter, int index) {
+  return fmt::format("{}:history{}", parameter, index + 1);
+}
+
 Graph gradient_graph(const Graph& net, const GradientOptions& options) {
   std::vector<Output> reported = net.outputs();
   std::erase_if(reported, [&](const Output& o) { return o.loss_weight == 0 && net.shape(o.value).rank() != 0; });
@@ -146,18 +150,21 @@ Graph update_graph(const Graph& net, const Recipe& recipe) {
   ValueIds gradients;
   for (const Variable& parameter : parameters) gradients.push_back(graph.add_variable(gradient_of(parameter)));
   const ValueId clip = recipe.clip_norm >= 0 ? graph.add(ClipFactor{recipe.clip_norm}, gradients) : ValueId{};
+  const float gradient_factor = 1 / static_cast<float>(recipe.accumulation);
+  const bool trusts = recipe.trust.policy != Trust::Policy::none;
 
   for (size_t i = 0; i < parameters.size(); ++i) {
     const Variable& parameter = parameters[i];
     ValueIds inputs{graph.add_variable(parameter), gradients[i], rate, clip};
+    if (trusts) inputs[Update::kRate] = graph.add(TrustedRate{recipe.trust, gradient_factor}, inputs, {parameter.name});
     for (int k = 0; k < recipe.optimizer.histories(); ++k) {
-      inputs.push_back(graph.add_variable({.name = fmt::format("{}:history{}", parameter.name, k + 1),
+      inputs.push_back(graph.add_variable({.name = history_name(parameter.name, k),
                                            .role = Variable::Role::history,
                                            .shape = parameter.shape}));
     }
     const Update update{.optimizer = recipe.optimizer,
-                        .rate_multiplier = parameter.rate_multiplier,
-                        .gradient_factor = 1 / static_cast<float>(recipe.accumulation),
+                        .rate_multiplier = trusts ? 1 : parameter.rate_multiplier,
+                        .gradient_factor = gradient_factor,
                         .decay = recipe.weight_decay * parameter.decay_multiplier,
                         .regularizer = recipe.regularizer};
     const ValueIds next = graph.add_node(update, inputs, {parameter.name});

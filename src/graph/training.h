@@ -12,6 +12,8 @@ namespace convoy {
 
 /// The name of the variable that holds a parameter's gradient.
 std::string gradient_name(const std::string& parameter);
+/// The name of the variable that holds one of a parameter's histories, counted from zero.
+std::string history_name(const std::string& parameter, int index);
 
 struct GradientOptions {
   double batch_share = 1;   ///< This rank's part of the global batch.

@@ -32,6 +32,10 @@ double factor_at(const Schedule& schedule, int64_t iteration, int64_t iterations
 }  // namespace
 
 float rate_at(const Schedule& schedule, int64_t iteration, int64_t iterations) {
+  if (iteration < schedule.warmup) {
+    const double progress = static_cast<double>(iteration) / static_cast<double>(schedule.warmup);
+    return static_cast<float>(std::lerp(double{schedule.warmup_start}, double{schedule.base}, progress));
+  }
   return static_cast<float>(schedule.base * factor_at(schedule, iteration, iterations));
 }
 

@@ -71,7 +71,10 @@ std::vector<std::string> Settings::changes_since(const Settings& earlier) const 
 std::map<std::string, std::string> describe(const Recipe& recipe) {
   const Optimizer& optimizer = recipe.optimizer;
   const Schedule& schedule = recipe.schedule;
+  const Trust& trust = recipe.trust;
   return {
+      {"warm-up", fmt::format("{} iterations from {}", schedule.warmup, schedule.warmup_start)},
+      {"LARS or LARC", fmt::format("{} ({}, {})", name_of(trust.policy), trust.coefficient, trust.decay)},
       {"type", name_of(optimizer.rule)},
       {"momentum", fmt::to_string(optimizer.momentum)},
       {optimizer.rule == Optimizer::Rule::rmsprop ? "rms_decay" : "momentum2", fmt::to_string(optimizer.square_decay)},

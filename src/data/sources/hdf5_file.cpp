@@ -1,54 +1,19 @@
 #include "data/sources/hdf5_file.h"
 
-#include <hdf5.h>
-
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <utility>
 
 #include "core/error.h"
+#include "data/sources/hdf5_library.h"
 
 namespace convoy {
 namespace {
 
-/// The library has global state, and only some builds of it guard that. It also prints its errors unless each thread
-/// tells it not to.
-[[nodiscard]] std::unique_lock<std::mutex> enter_library() {
-  static std::mutex mutex;
-  std::unique_lock lock(mutex);
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  return lock;
-}
-
-/// Passes on the result of a call, or throws the most specific cause that the library gives for its failure.
-template <typename Result>
-Result checked(Result result) {
-  if (result >= 0) return result;
-  std::string cause;
-  const auto keep_first = [](unsigned /*depth*/, const H5E_error2_t* error, void* text) -> herr_t {
-    *static_cast<std::string*>(text) = error->desc != nullptr ? error->desc : "";
-    return 1;
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);
-  throw InputError("HDF5 cannot read it: {}", cause);
-}
-
-/// Owns an identifier of any kind.
-class Handle {
- public:
-  explicit Handle(hid_t id) : id_(checked(id)) {}
-  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
-  Handle& operator=(Handle&&) = delete;
-  ~Handle() {
-    if (id_ >= 0) H5Idec_ref(id_);
-  }
-
-  hid_t operator*() const { return id_; }
-
- private:
-  hid_t id_;
-};
+using hdf5::checked;
+using hdf5::enter_library;
+using hdf5::extents_of;
+using hdf5::Handle;
 
 /// None for a type that only the library can convert: an enumeration, a long double, an integer of 12 bits.
 std::optional<NumberType> plain_type(hid_t type) {
@@ -81,12 +46,6 @@ void expect_known_filters(hid_t properties) {
           filter, name.c_str());
     }
   }
-}
-
-std::vector<hsize_t> extents_of(hid_t space) {
-  std::vector<hsize_t> dims(checked(H5Sget_simple_extent_ndims(space)));
-  checked(H5Sget_simple_extent_dims(space, dims.data(), nullptr));
-  return dims;
 }
 
 }  // namespace

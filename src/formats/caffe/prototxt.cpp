@@ -28,7 +28,7 @@ using google::protobuf::Reflection;
 /// Fields that only steer how Caffe itself goes about its work, in whichever message they stand.
 constexpr auto kInertFields = std::to_array<std::string_view>(
     {"debug_info", "device_id", "engine", "force_backward", "force_nd_im2col", "layer_wise_reduce", "prefetch",
-     "rand_skip", "snapshot_diff", "snapshot_format", "stable_prod_grad", "test_compute_loss"});
+     "rand_skip", "snapshot_diff", "stable_prod_grad", "test_compute_loss"});
 
 // Each of these conversions throws an InputError that says what the value should have been.
 

@@ -31,6 +31,8 @@ proto::SolverParameter to_spec(const Recipe& recipe) {
   spec.set_power(recipe.schedule.power);
   spec.set_stepsize(static_cast<int32_t>(recipe.schedule.step_size));
   for (const int64_t step : recipe.schedule.steps) spec.add_stepvalue(static_cast<int32_t>(step));
+  spec.set_warmup_iter(static_cast<int32_t>(recipe.schedule.warmup));
+  spec.set_warmup_start_lr(recipe.schedule.warmup_start);
   spec.set_weight_decay(recipe.weight_decay);
   spec.set_regularization_type(name_of(recipe.regularizer));
   spec.set_clip_gradients(recipe.clip_norm);
@@ -127,7 +129,52 @@ class SolverReader {
         schedule.steps.push_back(std::max(step, schedule.steps.empty() ? 0 : schedule.steps.back() + 1));
       }
     }
+    add_warmup(schedule);
     return schedule;
+  }
+
+  /// Intel and NVIDIA each have a spelling.
+  void add_warmup(Schedule& schedule) {
+    const bool ramps = spec_.has_rampup_interval();
+    require(!ramps || !text_.is_written(spec_, "warmup_iter"), "rampup_interval", "means warmup_iter; give only one");
+    schedule.warmup = ramps ? at_least(0, "rampup_interval", spec_.rampup_interval())
+                            : at_least(0, "warmup_iter", spec_.warmup_iter());
+    const auto start_from = [&](const std::string& field, float rate) {
+      require(rate >= 0, field, "must not be negative");
+      schedule.warmup_start = rate;
+    };
+    if (uses("rampup_lr", ramps && schedule.warmup > 0, "no rampup_interval")) start_from("rampup_lr", spec_.rampup_lr());
+    if (uses("warmup_start_lr", !ramps && schedule.warmup > 0, "no warmup_iter")) {
+      start_from("warmup_start_lr", spec_.warmup_start_lr());
+    }
+  }
+
+  Trust trust() {
+    require(!spec_.larc() || !spec_.local_lr_auto(), "larc", "and local_lr_auto exclude each other");
+    Trust trust;
+    if (uses("local_gw_ratio", spec_.local_lr_auto(), "local_lr_auto off")) {
+      require(spec_.local_gw_ratio() > 0, "local_gw_ratio", "must be above 0");
+      trust = {Trust::Policy::scale, spec_.local_gw_ratio(), spec_.weight_decay()};
+    }
+    if (uses("larc_eta", spec_.larc(), "larc off")) {
+      require(spec_.larc_eta() > 0, "larc_eta", "must be above 0");
+      trust.coefficient = spec_.larc_eta();
+    }
+    if (uses("larc_policy", spec_.larc(), "larc off")) {
+      const bool clips = same_word(spec_.larc_policy(), "clip");
+      require(clips || same_word(spec_.larc_policy(), "scale"), "larc_policy",
+              fmt::format("must be scale or clip, not \"{}\"", spec_.larc_policy()));
+      trust.policy = clips ? Trust::Policy::clip : Trust::Policy::scale;
+    }
+    return trust;
+  }
+
+  /// In a folder, snapshots are named after the solver's file.
+  std::string snapshot_prefix() const {
+    const fs::path prefix = spec_.snapshot_prefix();
+    std::error_code ignored;
+    if (prefix.empty() || (prefix.has_filename() && !fs::is_directory(prefix, ignored))) return prefix.string();
+    return (prefix / (file_.empty() ? "solver" : file_.stem())).string();
   }
 
   Solver settings() {
@@ -138,15 +185,17 @@ class SolverReader {
                 .weight_decay = spec_.weight_decay(),
                 .regularizer = choice<Regularizer>("regularization_type", spec_.regularization_type()),
                 .clip_norm = spec_.clip_gradients(),
-                .accumulation = at_least(1, "iter_size", spec_.iter_size())},
+                .accumulation = at_least(1, "iter_size", spec_.iter_size()),
+                .trust = trust()},
         .iterations = at_least(0, "max_iter", spec_.max_iter()),
         .display_interval = at_least(0, "display", spec_.display()),
         .average_loss = at_least(1, "average_loss", spec_.average_loss()),
         .test_interval = at_least(0, "test_interval", spec_.test_interval()),
         .test_at_start = spec_.test_initialization(),
         .snapshot_interval = at_least(0, "snapshot", spec_.snapshot()),
-        .snapshot_prefix = spec_.snapshot_prefix(),
+        .snapshot_prefix = snapshot_prefix(),
         .snapshot_at_end = spec_.snapshot_after_train(),
+        .snapshot_as_hdf5 = spec_.snapshot_format() == proto::SolverParameter::HDF5,
         .asks_for_gpu = spec_.has_solver_mode() && spec_.solver_mode() == proto::SolverParameter::GPU,
     };
     for (const int batches : spec_.test_iter()) solver.test_iterations.push_back(at_least(0, "test_iter", batches));

@@ -26,6 +26,7 @@ struct Solver {
   int64_t snapshot_interval = 0;
   std::string snapshot_prefix;
   bool snapshot_at_end = true;
+  bool snapshot_as_hdf5 = false;
 
   std::optional<uint64_t> seed;
   std::vector<std::filesystem::path> weights;  ///< To be loaded in this order.

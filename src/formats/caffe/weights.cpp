@@ -3,12 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <limits>
+#include <charconv>
+#include <set>
 #include <span>
 
 #include "core/error.h"
-#include "formats/caffe/caffemodel.pb.h"
-#include "formats/caffe/files.h"
+#include "formats/caffe/blobs.h"
 #include "formats/caffe/mean.h"
 #include "formats/caffe/stored_layers.h"
 
@@ -16,61 +16,26 @@ namespace convoy::caffe {
 namespace {
 
 namespace fs = std::filesystem;
-using Blobs = google::protobuf::RepeatedPtrField<proto::BlobProto>;
 
-/// Protobuf's limit.
-constexpr size_t kMaxFileBytes = std::numeric_limits<int32_t>::max();
+constexpr std::string_view kDatasetRoot = "data/";
 
-void read_message(const fs::path& file, std::string_view kind, google::protobuf::Message& message) {
-  std::ifstream stream = open_file(file);
-  if (fs::file_size(file) > kMaxFileBytes) throw InputError("{}: it is beyond the limit of 2 GiB", file.string());
-  if (message.ParseFromIstream(&stream)) return;
+/// A layer as a file has it. HDF5 leaves out the blobs that the layer shares with an earlier one.
+struct SavedLayer {
+  std::string name;
+  std::map<size_t, Tensor> blobs;
+};
 
-  std::string start(32, '\0');
-  open_file(file).read(start.data(), std::ssize(start));
-  std::string_view cause = "or it is cut short or damaged";
-  if (start.starts_with("\x89HDF")) cause = "but HDF5, which is not supported here";
-  if (start.starts_with("version https://git-lfs")) cause = "but a Git LFS pointer to one; `git lfs pull` fetches it";
-  throw InputError("{}: it is not a {} file, {}", file.string(), kind, cause);
-}
+void load_layer(const StoredLayer& layer, SavedLayer& saved, const std::set<const Variable*>& shared, TensorMap& variables) {
+  const auto expect = [&](bool agrees) {
+    if (!agrees) throw InputError("it has {} blobs in the file, but {} in the net", saved.blobs.size(), layer.blobs.size());
+  };
+  expect(saved.blobs.rbegin()->first < layer.blobs.size());
+  for (size_t i = 0; i < layer.blobs.size(); ++i) expect(saved.blobs.contains(i) || shared.contains(layer.blobs[i]));
 
-/// Takes the blob's memory away, so that only one blob of a large file is ever held twice.
-Tensor take_tensor(proto::BlobProto& source) {
-  proto::BlobProto blob;
-  blob.Swap(&source);
-  Tensor tensor;
-  if (blob.has_num() || blob.has_channels() || blob.has_height() || blob.has_width()) {
-    tensor.shape = {blob.num(), blob.channels(), blob.height(), blob.width()};
-  } else {
-    tensor.shape = Shape(std::vector(blob.shape().dim().begin(), blob.shape().dim().end()));
-  }
-  if (blob.double_data().empty()) {
-    tensor.values.assign(blob.data().begin(), blob.data().end());
-  } else {
-    tensor.values.assign(blob.double_data().begin(), blob.double_data().end());
-  }
-  if (std::ssize(tensor.values) != tensor.shape.elements()) {
-    throw InputError("a blob of shape {} holds {} values", tensor.shape, tensor.values.size());
-  }
-  return tensor;
-}
-
-/// Old files pad every shape to four axes with ones in front.
-Shape without_leading_ones(const Shape& shape) {
-  int first = 0;
-  while (first < shape.rank() && shape[first] == 1) ++first;
-  return shape.slice(first);
-}
-
-void load_layer(const StoredLayer& layer, Blobs& blobs, TensorMap& variables) {
-  if (blobs.size() != std::ssize(layer.blobs)) {
-    throw InputError("it has {} blobs in the file, but {} in the net", blobs.size(), layer.blobs.size());
-  }
-  for (int i = 0; i < blobs.size(); ++i) {
-    Tensor tensor = take_tensor(blobs[i]);
+  for (auto& [i, tensor] : saved.blobs) {
     const Variable* variable = layer.blobs[i];
     const Shape wanted = variable != nullptr ? variable->shape : Shape{1};
-    if (without_leading_ones(tensor.shape) != without_leading_ones(wanted)) {
+    if (!same_but_for_leading_ones(tensor.shape, wanted)) {
       throw InputError("blob {} has shape {} in the file, but {} in the net; rename the layer to start it afresh", i,
                        tensor.shape, wanted);
     }
@@ -79,7 +44,7 @@ void load_layer(const StoredLayer& layer, Blobs& blobs, TensorMap& variables) {
       continue;
     }
     const float count = tensor.values[0];
-    for (int sums = 0; sums < i; ++sums) {
+    for (size_t sums = 0; sums < i; ++sums) {
       for (float& sum : variables.at(layer.blobs[sums]->name).values) sum = count != 0 ? sum / count : 0;
     }
   }
@@ -93,38 +58,46 @@ std::string first_few(const std::vector<std::string>& names) {
 }
 
 /// The layers that have blobs, in the file's order.
-std::vector<std::pair<std::string, Blobs*>> layers_of(proto::Model& model) {
-  std::vector<std::pair<std::string, Blobs*>> layers;
+std::vector<SavedLayer> take_layers(proto::Model& model, const fs::path& file) {
+  std::vector<SavedLayer> layers;
   DistinctNames names;
   const auto add = [&](auto& layer) {
-    if (!layer.blobs().empty()) layers.emplace_back(names.take(layer.name()), layer.mutable_blobs());
+    if (layer.blobs().empty()) return;
+    SavedLayer& saved = layers.emplace_back(names.take(layer.name()));
+    in_context(format_as(Origin{saved.name, file.string()}), [&] {
+      for (proto::BlobProto& blob : *layer.mutable_blobs()) saved.blobs.emplace(saved.blobs.size(), take_tensor(blob));
+    });
   };
   std::ranges::for_each(*model.mutable_layer(), add);
-  std::ranges::for_each(*model.mutable_layers(), add);
+  for (proto::Model::V1Layer& old : *model.mutable_layers()) old.has_layer() ? add(*old.mutable_layer()) : add(old);
   return layers;
 }
 
-void store(const Tensor& tensor, proto::BlobProto& blob) {
-  blob.mutable_shape()->mutable_dim()->Assign(tensor.shape.dims().begin(), tensor.shape.dims().end());
-  blob.mutable_data()->Assign(tensor.values.begin(), tensor.values.end());
+/// The variables that several layers use.
+std::set<const Variable*> shared_variables(const std::vector<StoredLayer>& layers) {
+  std::set<const Variable*> seen;
+  std::set<const Variable*> shared;
+  for (const StoredLayer& layer : layers) {
+    for (const Variable* blob : layer.blobs) {
+      if (blob != nullptr && !seen.insert(blob).second) shared.insert(blob);
+    }
+  }
+  return shared;
 }
 
-}  // namespace
-
-Weights read_weights(const fs::path& file, const Graph& graph) {
-  proto::Model model;
-  read_message(file, ".caffemodel", model);
+Weights match(std::vector<SavedLayer> saved, const Graph& graph, const fs::path& file) {
   const std::vector<StoredLayer> wanted = stored_layers(graph);
+  const std::set<const Variable*> shared = shared_variables(wanted);
   std::map<std::string, const StoredLayer*> by_name;
   for (const StoredLayer& layer : wanted) by_name[layer.name] = &layer;
 
   Weights weights;
-  for (const auto& [name, blobs] : layers_of(model)) {
-    if (const auto layer = by_name.find(name); layer != by_name.end()) {
-      in_context(format_as(Origin{name, file.string()}),
-                 [&] { load_layer(*layer->second, *blobs, weights.variables); });
+  for (SavedLayer& given : saved) {
+    if (const auto layer = by_name.find(given.name); layer != by_name.end()) {
+      in_context(format_as(Origin{given.name, file.string()}),
+                 [&] { load_layer(*layer->second, given, shared, weights.variables); });
     } else {
-      weights.skipped.push_back(name);
+      weights.skipped.push_back(given.name);
     }
   }
   for (const StoredLayer& layer : wanted) {
@@ -137,6 +110,49 @@ Weights read_weights(const fs::path& file, const Graph& graph) {
                      first_few(weights.skipped), first_few(weights.fresh));
   }
   return weights;
+}
+
+}  // namespace
+
+Weights read_weights(const fs::path& file, const Graph& graph) {
+  proto::Model model;
+  read_message(file, ".caffemodel", model);
+  return match(take_layers(model, file), graph, file);
+}
+
+Weights weights_from_datasets(TensorMap datasets, const Graph& graph, const fs::path& file) {
+  std::vector<SavedLayer> layers;
+  std::map<std::string, size_t> places;
+  for (auto& [path, tensor] : datasets) {
+    const size_t slash = path.rfind('/');
+    if (!path.starts_with(kDatasetRoot) || slash <= kDatasetRoot.size()) continue;
+    size_t index = 0;
+    const auto [end, error] = std::from_chars(path.data() + slash + 1, path.data() + path.size(), index);
+    if (error != std::errc() || end != path.data() + path.size()) continue;
+    const std::string name = path.substr(kDatasetRoot.size(), slash - kDatasetRoot.size());
+    const auto [place, is_new] = places.emplace(name, layers.size());
+    if (is_new) layers.push_back({name});
+    layers[place->second].blobs[index] = std::move(tensor);
+  }
+  if (layers.empty()) throw InputError("{}: it is HDF5, but not Caffe's weights, which lie under /data/LAYER/0", file.string());
+  return match(std::move(layers), graph, file);
+}
+
+TensorMap weights_to_datasets(const Graph& graph, const TensorMap& variables) {
+  TensorMap datasets;
+  for (const StoredLayer& layer : stored_layers(graph)) {
+    for (int i = 0; const Variable* blob : layer.blobs) {
+      datasets[fmt::format("{}{}/{}", kDatasetRoot, layer.name, i++)] =
+          blob != nullptr ? variables.at(blob->name) : Tensor::filled({1}, 1);
+    }
+  }
+  return datasets;
+}
+
+bool has_hdf5_names(const Graph& graph) {
+  return std::ranges::none_of(stored_layers(graph), [](const StoredLayer& layer) {
+    return layer.name.empty() || layer.name == "." || layer.name.find('/') != std::string::npos;
+  });
 }
 
 std::string write_weights(const Graph& graph, const TensorMap& variables) {

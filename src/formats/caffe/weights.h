@@ -25,4 +25,10 @@ Weights read_weights(const std::filesystem::path& file, const Graph& graph);
 /// Throws an InputError that says why, if Caffe's format cannot hold them.
 std::string write_weights(const Graph& graph, const TensorMap& variables);
 
+/// The same two for a .caffemodel.h5 file, given as its datasets by path.
+Weights weights_from_datasets(TensorMap datasets, const Graph& graph, const std::filesystem::path& file);
+TensorMap weights_to_datasets(const Graph& graph, const TensorMap& variables);
+/// Whether Caffe could find every layer in such a file. HDF5 takes a slash in a name for a level of groups.
+bool has_hdf5_names(const Graph& graph);
+
 }  // namespace convoy::caffe

@@ -54,6 +54,31 @@ struct Update {
   Shapes infer(const InputShapes& in) const { return Shapes(1 + optimizer.histories(), in[kWeight]); }
 };
 
+/// Gives each parameter a rate of its own, for large batches. With t = coefficient · |w| / (|g| + decay · |w|), or 1 if
+/// either norm is zero:
+struct Trust {
+  enum class Policy : uint8_t {
+    none,
+    scale,  ///< r · t: LARS, and LARC that scales
+    clip,   ///< min(r, t): LARC that clips
+  };
+
+  Policy policy = Policy::none;
+  float coefficient = 0;
+  float decay = 0;
+};
+
+constexpr auto names_of(Trust::Policy /*tag*/) { return std::to_array<std::string_view>({"none", "scale", "clip"}); }
+
+/// One parameter's rate, with g = gradient · clip · gradient_factor. (w, gradient, rate, clip or absent) → a scalar
+struct TrustedRate {
+  static constexpr std::string_view kName = "TrustedRate";
+  Trust trust;
+  float gradient_factor = 1;
+
+  Shapes infer(const InputShapes& /*in*/) const { return {Shape{}}; }
+};
+
 /// min(1, limit / the Euclidean norm of all inputs together). (gradient...) → a scalar
 struct ClipFactor {
   static constexpr std::string_view kName = "ClipFactor";

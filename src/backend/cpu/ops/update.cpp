@@ -40,28 +40,46 @@ void update(Lowering& lowering, const Update& op) {
                 }});
 }
 
-void clip_factor(Lowering& lowering, const ClipFactor& op) {
-  const auto inputs = static_cast<int>(lowering.node().inputs.size());
+/// Adds the steps that sum the squares of some inputs. Returns what gives a later step their joint Euclidean norm.
+auto add_norm(Lowering& lowering, Range inputs) {
+  const auto elements = [&](int64_t i) { return lowering.input_shape(static_cast<int>(i)).elements(); };
   int64_t tasks = 0;
-  for (int i = 0; i < inputs; ++i) tasks += divide_lines(lowering, lowering.input_shape(i).elements()).tasks();
+  for (int64_t i = inputs.begin; i < inputs.end; ++i) tasks += divide_lines(lowering, elements(i)).tasks();
   const Slot partials = lowering.temporary(2 * tasks);
   const auto sums = [partials](const Task& task) { return reinterpret_cast<double*>(task[partials]); };
 
   int64_t first = 0;
-  for (int i = 0; i < inputs; ++i) {
-    const Slot gradient = lowering.input(i);
-    const int64_t count = lowering.input_shape(i).elements();
+  for (int64_t i = inputs.begin; i < inputs.end; ++i) {
+    const Slot input = lowering.input(static_cast<int>(i));
+    const int64_t count = elements(i);
     const Division division = divide_lines(lowering, count);
     lowering.add({division, [=](const Task& task) {
                     const Range range = elements_of(task, count);
-                    kernels::sum_of_squares(task[gradient] + range.begin, range.size(),
-                                            sums(task) + first + task.index);
+                    kernels::sum_of_squares(task[input] + range.begin, range.size(), sums(task) + first + task.index);
                   }});
     first += division.tasks();
   }
+  return [=](const Task& task) { return std::sqrt(std::accumulate(sums(task), sums(task) + tasks, 0.0)); };
+}
+
+void clip_factor(Lowering& lowering, const ClipFactor& op) {
+  const auto norm_of_all = add_norm(lowering, {0, std::ssize(lowering.node().inputs)});
   lowering.add_serial([=, factor = lowering.output()](const Task& task) {
-    const double norm = std::sqrt(std::accumulate(sums(task), sums(task) + tasks, 0.0));
+    const double norm = norm_of_all(task);
     *task[factor] = norm > op.limit ? static_cast<float>(op.limit / norm) : 1;
+  });
+}
+
+void trusted_rate(Lowering& lowering, const TrustedRate& op) {
+  const auto weight_norm = add_norm(lowering, {Update::kWeight, Update::kWeight + 1});
+  const auto gradient_norm = add_norm(lowering, {Update::kGradient, Update::kGradient + 1});
+  const Slot rate = lowering.input(Update::kRate);
+  const Slot clip = lowering.input(Update::kClip);
+  lowering.add_serial([=, own = lowering.output()](const Task& task) {
+    const double w = weight_norm(task);
+    const double g = gradient_norm(task) * op.gradient_factor * (clip ? *task[clip] : 1);
+    const auto t = static_cast<float>(w > 0 && g > 0 ? op.trust.coefficient * w / (g + op.trust.decay * w) : 1);
+    *task[own] = op.trust.policy == Trust::Policy::clip ? std::min(*task[rate], t) : *task[rate] * t;
   });
 }
 
@@ -70,6 +88,7 @@ void clip_factor(Lowering& lowering, const ClipFactor& op) {
 void add_update_rules(Rules& rules) {
   rules.add(update);
   rules.add(clip_factor);
+  rules.add(trusted_rate);
 }
 
 }  // namespace convoy::cpu
