@@ -1,6 +1,7 @@
 #include "formats/caffe/definition.h"
 
 #include "formats/caffe/layers/layer_type.h"
+#include "formats/caffe/v0_layers.h"
 
 namespace convoy::caffe {
 namespace {
@@ -14,6 +15,7 @@ proto::ParamSpec& param_at(proto::LayerParameter& spec, int index) {
 
 std::string upgrade_type(const proto::V1LayerParameter& old) {
   if (old.type() == proto::V1LayerParameter::SOFTMAX_LOSS) return "SoftmaxWithLoss";
+  if (old.type() == proto::V1LayerParameter::WINDOW_DATA) return "WindowData";
   const std::string name(proto::V1LayerParameter::LayerType_Name(old.type()));
   const LayerType* type = find_similar_layer_type(name);
   return type != nullptr ? std::string(type->name) : name;
@@ -29,8 +31,7 @@ proto::LayerParameter upgrade(const proto::V1LayerParameter& old) {
   *spec.mutable_exclude() = old.exclude();
   *spec.mutable_loss_weight() = old.loss_weight();
   for (int i = 0; i < old.param_size(); ++i) param_at(spec, i).set_name(old.param(i));
-  for (int i = 0; i < old.blobs_lr_size(); ++i) param_at(spec, i).set_lr_mult(old.blobs_lr(i));
-  for (int i = 0; i < old.weight_decay_size(); ++i) param_at(spec, i).set_decay_mult(old.weight_decay(i));
+  set_multipliers(spec, old.blobs_lr(), old.weight_decay());
 
   for (const FieldDescriptor* block : parameter_blocks(old)) {
     const FieldDescriptor* same = proto::LayerParameter::descriptor()->FindFieldByName(block->name());
@@ -41,8 +42,7 @@ proto::LayerParameter upgrade(const proto::V1LayerParameter& old) {
   return spec;
 }
 
-void upgrade_transform(proto::LayerParameter& spec) {
-  const proto::DataParameter& data = spec.data_param();
+void upgrade_transform(proto::LayerParameter& spec, const auto& data) {
   if (data.has_scale()) spec.mutable_transform_param()->set_scale(data.scale());
   if (data.has_mean_file()) spec.mutable_transform_param()->set_mean_file(data.mean_file());
   if (data.has_crop_size()) spec.mutable_transform_param()->set_crop_size(data.crop_size());
@@ -76,7 +76,24 @@ Layer upgrade_inputs(const proto::NetParameter& net, const Prototxt& text, Findi
   return layer;
 }
 
+/// Gives a layer its type, and notes the fields in its text that mean nothing here.
+void identify(Layer& layer, std::span<const UnknownField> unknown_fields, Findings& findings) {
+  proto::LayerParameter& spec = layer.spec;
+  layer.type = find_layer_type(spec.type());
+  const bool is_foreign_data = layer.type == nullptr && spec.bottom().empty() && !spec.top().empty() &&
+                               !spec.type().empty() && find_similar_layer_type(spec.type()) == nullptr;
+  if (is_foreign_data) layer.type = &foreign_data_layer();
+  for (const UnknownField& field : unknown_fields) {
+    is_foreign_data ? findings.notice(field.location, field.name + " has no effect") : field.refuse(findings);
+  }
+}
+
 }  // namespace
+
+void set_multipliers(proto::LayerParameter& spec, std::span<const float> rates, std::span<const float> decays) {
+  for (int i = 0; i < std::ssize(rates); ++i) param_at(spec, i).set_lr_mult(rates[i]);
+  for (int i = 0; i < std::ssize(decays); ++i) param_at(spec, i).set_decay_mult(decays[i]);
+}
 
 Definition define(const proto::NetParameter& net, const Prototxt& text, Findings& findings) {
   Definition definition{.name = net.name(), .location = text.where(net), .state = net.state()};
@@ -89,16 +106,24 @@ Definition define(const proto::NetParameter& net, const Prototxt& text, Findings
 
   std::vector<Layer>& layers = definition.layers;
   if (!net.input().empty()) {
-    layers.push_back(upgrade_inputs(net, text, findings));
+    identify(layers.emplace_back(upgrade_inputs(net, text, findings)), {}, findings);
   } else if (!net.input_dim().empty() || !net.input_shape().empty()) {
     findings.notice(definition.location, "input_dim and input_shape have no effect without an input");
   }
-  for (const proto::LayerParameter& spec : net.layer()) layers.push_back({spec, text.where(spec)});
-  for (const proto::V1LayerParameter& old : net.layers()) layers.push_back({upgrade(old), text.where(old)});
+  for (const proto::LayerParameter& spec : net.layer()) {
+    identify(layers.emplace_back(spec, text.where(spec)), text.unknown_fields(spec), findings);
+  }
+  for (const proto::V1LayerParameter& old : net.layers()) {
+    Layer& layer = layers.emplace_back(upgrade(old), text.where(old));
+    if (old.has_layer()) upgrade_v0(old.layer(), layer, findings);
+    identify(layer, text.unknown_fields(old), findings);
+  }
+  if (!net.layers().empty()) merge_padding(layers, findings);
 
   for (Layer& layer : layers) {
-    upgrade_transform(layer.spec);
-    layer.type = find_layer_type(layer.spec.type());
+    upgrade_transform(layer.spec, layer.spec.data_param());
+    upgrade_transform(layer.spec, layer.spec.image_data_param());
+    upgrade_transform(layer.spec, layer.spec.window_data_param());
     if (layer.spec.name().empty()) layer.spec.set_name(layer.spec.top().empty() ? "unnamed" : layer.spec.top(0));
     if (!layer.spec.include().empty() && !layer.spec.exclude().empty()) {
       findings.problem(layer.location, layer.says("give include rules or exclude rules, not both"));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,9 @@ struct Definition {
   proto::NetState state;
   std::vector<Layer> layers;
 };
+
+/// From the older forms' `blobs_lr` and `weight_decay`.
+void set_multipliers(proto::LayerParameter& spec, std::span<const float> rates, std::span<const float> decays);
 
 /// Brings the older forms up to date: `layers`, top-level inputs, and transforms inside data_param.
 Definition define(const proto::NetParameter& net, const Prototxt& text, Findings& findings);

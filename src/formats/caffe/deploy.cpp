@@ -3,20 +3,25 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <ranges>
 
 #include "core/error.h"
 #include "formats/caffe/deploy_layers.h"
+#include "formats/caffe/folding.h"
 #include "formats/caffe/stored_layers.h"
 #include "graph/ops/activation.h"
+#include "graph/ops/average.h"
 #include "graph/ops/batch_norm.h"
 #include "graph/ops/classification.h"
 #include "graph/ops/concat.h"
 #include "graph/ops/distance.h"
 #include "graph/ops/dropout.h"
+#include "graph/ops/reduce.h"
 #include "graph/ops/reshape.h"
 #include "graph/ops/scale.h"
+#include "graph/ops/sigmoid_loss.h"
 #include "graph/ops/softmax.h"
 #include "graph/rewrite.h"
 
@@ -28,7 +33,7 @@ bool is_one_of(const Node& node) {
   return ((node.op.as<Ops>() != nullptr) || ...);
 }
 
-bool is_score(const Node& node) { return is_one_of<SoftmaxLoss, DistanceLoss, Accuracy>(node); }
+bool is_score(const Node& node) { return is_one_of<SoftmaxLoss, SigmoidLoss, DistanceLoss, Average, Accuracy>(node); }
 
 /// For each value, whether it comes from a node that `is_source`, at any remove.
 std::vector<bool> downstream_of(const Graph& graph, auto&& is_source) {
@@ -49,9 +54,17 @@ ValueId probabilities(Graph& graph, ValueId scores, int64_t axis) {
   return graph.add(Softmax{axis}, {scores}, {"prob"});
 }
 
+ValueId sigmoid_of(Graph& graph, ValueId scores) {
+  for (const Node& node : graph.nodes()) {
+    const auto* activation = node.op.as<Activation>();
+    if (activation != nullptr && activation->kind == Activation::Kind::sigmoid && node.inputs[0] == scores) return node.outputs[0];
+  }
+  return graph.add(Activation{Activation::Kind::sigmoid}, {scores}, {"prob"});
+}
+
 /// What the net predicts: the values that its losses and accuracies judge, and its outputs that involve neither.
 ValueIds add_predictions(Graph& graph) {
-  const std::vector<bool> scored = downstream_of(graph, is_score);
+  const std::vector<bool> scored = downstream_of(graph, [](const Node& node) { return is_score(node) || is_one_of<OneHot>(node); });
   const std::vector<bool> learned = downstream_of(graph, [&](const Node& node) {
     return std::ranges::any_of(node.inputs, [&](ValueId input) { return input && graph.variable(input) != nullptr; });
   });
@@ -63,10 +76,12 @@ ValueIds add_predictions(Graph& graph) {
     if (!is_score(node)) continue;
     if (const auto* loss = node.op.as<SoftmaxLoss>()) {
       predictions.push_back(probabilities(graph, node.inputs[0], loss->axis));
+    } else if (is_one_of<SigmoidLoss>(node)) {
+      predictions.push_back(sigmoid_of(graph, node.inputs[0]));
     } else if (is_one_of<Accuracy>(node) || learned[node.inputs[0].index] || !learned[node.inputs[1].index]) {
       predictions.push_back(node.inputs[0]);
     }
-    if (is_one_of<DistanceLoss>(node) && learned[node.inputs[1].index]) predictions.push_back(node.inputs[1]);
+    if (is_one_of<DistanceLoss, Average>(node) && learned[node.inputs[1].index]) predictions.push_back(node.inputs[1]);
   }
   return predictions;
 }
@@ -105,7 +120,7 @@ class DeployWriter {
 
   /// The further outputs of other ops are for the gradient.
   static ValueIds tops_of(const Node& node) {
-    return is_one_of<Split>(node) ? node.outputs : ValueIds{node.outputs[0]};
+    return is_one_of<Split, FoldedLayer>(node) ? node.outputs : ValueIds{node.outputs[0]};
   }
 
   /// Not on an input, nor on the top of a layer that may share its bottom's memory.
@@ -114,7 +129,7 @@ class DeployWriter {
     const ValueId x = node.inputs[0];
     const Node* producer = graph_.producer(x);
     const std::string& name = graph_[x].name;
-    return producer != nullptr && !is_one_of<Concat, Reshape, Split>(*producer) && readers_.only(x) == &node &&
+    return producer != nullptr && !is_one_of<Concat, FoldedLayer, Reduce, Reshape, Split>(*producer) && readers_.only(x) == &node &&
            (name.empty() || name == graph_[node.outputs[0]].name);
   }
 
@@ -127,24 +142,38 @@ class DeployWriter {
     for (const ValueId bottom : bottoms_of(graph_, node)) needed_[bottom.index] = true;
   }
 
-  /// Where it takes several layers, they work in place on the top; but a Slice cannot, and leaves a rest.
+  /// The top of each of a node's layers. It is the next layer's too, where that can work in place.
+  std::vector<std::string> chain_of_tops(const Layers& layers, const std::string& last) {
+    constexpr auto kInPlace = std::to_array<std::string_view>({"Bias", "Power", "ReLU", "Scale"});
+    std::vector tops(layers.size(), last);
+    for (size_t i = layers.size() - 1; i > 0; --i) {
+      const bool in_place = layers[i].bottoms.empty() && std::ranges::count(kInPlace, layers[i].type) > 0;
+      tops[i - 1] = in_place ? tops[i] : blob_names_.take(fmt::format("{}_before_{}", last, layers[i].type));
+    }
+    return tops;
+  }
+
   void write_node(const Node& node) {
-    std::vector<std::string> bottoms;
+    std::vector<std::string> known;  // The node's bottoms, then the tops of its layers so far.
     std::vector<std::string> tops;
-    for (const ValueId bottom : bottoms_of(graph_, node)) bottoms.push_back(blobs_[bottom.index]);
+    for (const ValueId bottom : bottoms_of(graph_, node)) known.push_back(blobs_[bottom.index]);
     for (const ValueId top : tops_of(node)) {
       tops.push_back(blobs_[top.index]);
       if (!needed_[top.index]) unused_.push_back(tops.back());
     }
-    const std::vector<DeployLayer> layers = to_layers(graph_, node);
-    const std::vector<std::string>& stored = stored_[&node];
+    const Layers layers = to_layers(graph_, node);
+    const std::vector<std::string> chain = chain_of_tops(layers, tops[0]);
+    const std::vector<std::string>& stored = stored_[&node - graph_.nodes().data()];
     for (size_t i = 0; i < layers.size(); ++i) {
-      const bool is_trimmed = i + 1 < layers.size() && layers[i + 1].type == "Slice";
-      const std::vector made = is_trimmed ? std::vector{blob_names_.take(tops[0] + "_untrimmed")} : tops;
-      std::vector all = made;
-      if (i > 0 && layers[i].type == "Slice") all.push_back(unused_.emplace_back(blob_names_.take(tops[0] + "_rest")));
-      write_layer(i < stored.size() ? stored[i] : layer_names_.take(node.origin.layer), layers[i], bottoms, all);
-      bottoms = made;
+      const DeployLayer& layer = layers[i];
+      std::vector bottoms = i == 0 ? known : std::vector{known.back()};
+      if (!layer.bottoms.empty()) bottoms.clear();
+      for (const size_t index : layer.bottoms) bottoms.push_back(known[index]);
+      std::vector made = layers.size() == 1 ? tops : std::vector{chain[i]};
+      // A Slice that trims leaves a rest.
+      if (i > 0 && layer.type == "Slice") made.push_back(unused_.emplace_back(blob_names_.take(tops[0] + "_rest")));
+      write_layer(i < stored.size() ? stored[i] : layer_names_.take(node.origin.layer), layer, bottoms, made);
+      known.push_back(chain[i]);
     }
   }
 
@@ -161,7 +190,7 @@ class DeployWriter {
   Readers readers_;
   std::vector<bool> needed_;
   std::vector<std::string> blobs_;                          ///< The name of each value.
-  std::map<const Node*, std::vector<std::string>> stored_;  ///< The names of each node's layers in the .caffemodel.
+  std::map<int64_t, std::vector<std::string>> stored_;  ///< The names of each node's layers in the .caffemodel.
   std::vector<std::string> unused_;
   DistinctNames layer_names_;
   DistinctNames blob_names_;
@@ -171,7 +200,7 @@ class DeployWriter {
 }  // namespace
 
 std::string write_deploy(const Graph& graph, const std::string& net_name) {
-  Graph deployed = graph;
+  Graph deployed = fold_layers(graph);
   const ValueIds predictions = add_predictions(deployed);
   if (predictions.empty()) throw InputError("the net predicts nothing");
   return DeployWriter(deployed, predictions).write(net_name);

@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "formats/caffe/folding.h"
 #include "graph/ops/activation.h"
 #include "graph/ops/batch_norm.h"
 #include "graph/ops/concat.h"
 #include "graph/ops/convolution.h"
+#include "graph/ops/deconvolution.h"
 #include "graph/ops/dropout.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/inner_product.h"
@@ -20,9 +22,6 @@
 
 namespace convoy::caffe {
 namespace {
-
-using Layers = std::vector<DeployLayer>;
-using Fields = std::vector<std::string>;
 
 /// A node's inputs, by index.
 struct Inputs {
@@ -37,6 +36,7 @@ struct Inputs {
     const Node* producer = has(i) && shape(i).rank() == 0 ? graph.producer(node.inputs[i]) : nullptr;
     return producer != nullptr ? producer->op.as<Fill>() : nullptr;
   }
+  void expect_no_variables() const { caffe::expect_no_variables(graph, node); }
   void expect_variables_from(size_t first) const {
     for (size_t i = first; i < node.inputs.size(); ++i) {
       if (has(i) && !is_variable(i)) throw InputError("its weights are computed, and Caffe's can only be stored");
@@ -44,14 +44,8 @@ struct Inputs {
   }
 };
 
-std::string field(std::string_view name, const auto& value) { return fmt::format("{}: {}", name, value); }
-
 std::string shape_field(const std::vector<int64_t>& dims) {
   return fmt::format("shape {{ {}{} }}", dims.empty() ? "" : "dim: ", fmt::join(dims, " dim: "));
-}
-
-DeployLayer power(float scale, float shift) {
-  return {"Power", "power_param", {field("scale", scale), field("shift", shift)}};
 }
 
 /// Once if all axes agree, and not at all if they agree with the default. Else as `pair`_h and `pair`_w where the
@@ -68,29 +62,30 @@ void add_per_axis(Fields& fields, const Window& window, int64_t WindowAxis::* me
   }
 }
 
-void add_window(Fields& fields, const Window& window) {
-  if (std::ranges::any_of(window, [](const WindowAxis& axis) { return axis.pad_begin != axis.pad_end; })) {
-    throw InputError("it pads one side more than the other, which Caffe cannot");
-  }
-  add_per_axis(fields, window, &WindowAxis::size, "kernel_size", 0, "kernel");
-  add_per_axis(fields, window, &WindowAxis::stride, "stride", 1, "stride");
-  add_per_axis(fields, window, &WindowAxis::pad_begin, "pad", 0, "pad");
-  add_per_axis(fields, window, &WindowAxis::dilation, "dilation", 1);
-}
-
 void expect_images(const Inputs& in) {
   if (in.shape(0).rank() == 4) return;
   throw InputError("stock Caffe has {} only in 2-D, and its input is {}", in.node.op.name(), in.shape(0));
 }
 
-Layers express(const Convolution& op, const Inputs& in) {
+DeployLayer convolution_layer(const auto& op, const Inputs& in) {
   in.expect_variables_from(1);
-  Fields fields{field("num_output", in.shape(1)[0])};
+  Fields fields{field("num_output", in.graph.shape(in.node.outputs[0])[1])};
   add_window(fields, op.window);
   if (op.groups != 1) fields.push_back(field("group", op.groups));
   if (!in.has(2)) fields.push_back(field("bias_term", false));
-  return {{"Convolution", "convolution_param", fields}};
+  return {std::string(op.kName), "convolution_param", fields};
 }
+
+Layers express(const Convolution& op, const Inputs& in) { return {convolution_layer(op, in)}; }
+
+Layers express(const Deconvolution& op, const Inputs& in) {
+  if (std::ranges::any_of(op.output_padding, [](int64_t extra) { return extra != 0; })) {
+    throw InputError("it pads its output, which Caffe's Deconvolution cannot");
+  }
+  return {convolution_layer(op, in)};
+}
+
+Layers express(const FoldedLayer& op, const Inputs& /*in*/) { return {op.layer}; }
 
 /// Caffe rounds up. Where that makes one window too many, a Slice cuts it off.
 Layers express(const Pooling& op, const Inputs& in) {
@@ -147,7 +142,7 @@ DeployLayer scale_or_bias(int64_t axis, const Inputs& in, size_t factor, size_t 
 Layers express(const Scale& op, const Inputs& in) {
   const Fill* factor = in.constant(1);
   const Fill* shift = in.constant(2);
-  return {factor != nullptr && shift != nullptr ? power(factor->value, shift->value)
+  return {factor != nullptr && shift != nullptr ? power_layer(factor->value, shift->value)
                                                 : scale_or_bias(op.axis, in, 1, 2)};
 }
 
@@ -168,19 +163,21 @@ Layers express(const Activation& op, const Inputs& /*in*/) {
     return {op.slope == 0 ? relu : DeployLayer{"ReLU", "relu_param", {field("negative_slope", op.slope)}}};
   }
   // clip(x) = high - relu(high - low - relu(x - low))
-  Layers layers{relu, power(-1, op.high - op.low), relu, power(-1, op.high)};
-  if (op.low != 0) layers.insert(layers.begin(), power(1, -op.low));
+  Layers layers{relu, power_layer(-1, op.high - op.low), relu, power_layer(-1, op.high)};
+  if (op.low != 0) layers.insert(layers.begin(), power_layer(1, -op.low));
   return layers;
 }
 
 Layers express(const Sum& op, const Inputs& in) {
-  if (in.node.inputs.size() == 1) return {power(op.coefficient(0), 0)};
+  in.expect_no_variables();
+  if (in.node.inputs.size() == 1) return {power_layer(op.coefficient(0), 0)};
   Fields fields;
   for (const float coefficient : op.coefficients) fields.push_back(field("coeff", coefficient));
   return {{"Eltwise", "eltwise_param", fields}};
 }
 
-Layers express(const Product& /*op*/, const Inputs& /*in*/) {
+Layers express(const Product& /*op*/, const Inputs& in) {
+  in.expect_no_variables();
   return {{"Eltwise", "eltwise_param", {field("operation", "PROD")}}};
 }
 
@@ -196,7 +193,8 @@ Layers express(const Softmax& op, const Inputs& /*in*/) {
   return {{"Softmax", "softmax_param", {field("axis", op.axis)}}};
 }
 
-Layers express(const Concat& op, const Inputs& /*in*/) {
+Layers express(const Concat& op, const Inputs& in) {
+  in.expect_no_variables();
   return {{"Concat", "concat_param", {field("axis", op.axis)}}};
 }
 
@@ -208,12 +206,12 @@ Layers express(const Split& op, const Inputs& /*in*/) {
 }
 
 Layers express(const Reshape& op, const Inputs& in) {
-  if (!in.is_variable(0)) return {{"Reshape", "reshape_param", {shape_field(op.dims)}}};
+  if (!in.is_variable(0)) return {reshape_layer(op.dims)};
   if (in.shape(0) != in.graph.shape(in.node.outputs[0])) throw InputError("Caffe cannot reshape weights");
   return {{"Parameter", "parameter_param", {shape_field(in.shape(0).dims())}}};
 }
 
-Layers express(const StopGradient& /*op*/, const Inputs& /*in*/) { return {power(1, 0)}; }
+Layers express(const StopGradient& /*op*/, const Inputs& /*in*/) { return {power_layer(1, 0)}; }
 
 template <typename First, typename... Others>
 Layers express_one_of(const Inputs& in) {
@@ -224,11 +222,36 @@ Layers express_one_of(const Inputs& in) {
 
 }  // namespace
 
+DeployLayer power_layer(float scale, float shift, float exponent) {
+  DeployLayer layer{"Power", "power_param", {field("scale", scale), field("shift", shift)}};
+  if (exponent != 1) layer.fields.push_back(field("power", exponent));
+  return layer;
+}
+
+DeployLayer reshape_layer(const std::vector<int64_t>& dims) { return {"Reshape", "reshape_param", {shape_field(dims)}}; }
+
+void add_window(Fields& fields, const Window& window) {
+  if (std::ranges::any_of(window, [](const WindowAxis& axis) { return axis.pad_begin != axis.pad_end; })) {
+    throw InputError("it pads one side more than the other, which Caffe cannot");
+  }
+  add_per_axis(fields, window, &WindowAxis::size, "kernel_size", 0, "kernel");
+  add_per_axis(fields, window, &WindowAxis::stride, "stride", 1, "stride");
+  add_per_axis(fields, window, &WindowAxis::pad_begin, "pad", 0, "pad");
+  add_per_axis(fields, window, &WindowAxis::dilation, "dilation", 1);
+}
+
 DeployLayer input_layer(const Shape& shape) { return {"Input", "input_param", {shape_field(shape.dims())}}; }
 
-std::vector<DeployLayer> to_layers(const Graph& graph, const Node& node) {
-  return express_one_of<Activation, BatchNorm, Concat, Convolution, Dropout, InnerProduct, Lrn, Maximum, Pooling,
+Layers to_layers(const Graph& graph, const Node& node) {
+  if (Layers spelled = spell_out(graph, node); !spelled.empty()) return spelled;
+  return express_one_of<Activation, BatchNorm, Concat, Convolution, Deconvolution, Dropout, FoldedLayer, InnerProduct, Lrn, Maximum, Pooling,
                         Product, Reshape, Scale, Softmax, Split, StopGradient, Sum>({graph, node});
+}
+
+void expect_no_variables(const Graph& graph, const Node& node) {
+  if (std::ranges::any_of(node.inputs, [&](ValueId input) { return input && graph.variable(input) != nullptr; })) {
+    throw InputError("Caffe has no {} with weights of its own", node.op.name());
+  }
 }
 
 ValueIds bottoms_of(const Graph& graph, const Node& node) {

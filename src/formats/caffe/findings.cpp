@@ -33,9 +33,11 @@ void Findings::report(const Notify& notify, const Notify& on_absence) {
 }
 
 void Findings::throw_problems() const {
+  auto all = problems_;
+  all.insert(caveats_.begin(), caveats_.end());
   std::vector<std::string> lines;
-  lines.reserve(problems_.size());
-  for (const auto& [where, what] : problems_) lines.push_back(fmt::format("{}: {}", where, what));
+  lines.reserve(all.size());
+  for (const auto& [where, what] : all) lines.push_back(fmt::format("{}: {}", where, what));
   throw InputError("{}", fmt::join(lines, "\n"));
 }
 

@@ -31,6 +31,8 @@ class Findings {
   [[noreturn]] void fail(const Location& where, const std::string& what);
   /// For a file that is not there, but that only running on real data needs.
   void absence(const Location& where, const std::string& what) { absences_.emplace(where, what); }
+  /// For what a flag can remedy, and so is refused later if at all. It is listed with the problems, if there are any.
+  void caveat(const Location& where, const std::string& what) { caveats_.emplace(where, what); }
   void notice(const Location& where, const std::string& what) { notices_[what].insert(where); }
 
   /// Throws an InputError with a line for each problem if there are any, and else tells of the notices.
@@ -42,6 +44,7 @@ class Findings {
 
   std::set<std::pair<Location, std::string>> problems_;
   std::set<std::pair<Location, std::string>> absences_;
+  std::set<std::pair<Location, std::string>> caveats_;
   std::map<std::string, std::set<Location>> notices_;
 };
 

@@ -210,6 +210,7 @@ Net make_net(const Definition& definition, const proto::NetState& state, const D
     findings.problem(definition.location, fmt::format("the net has no layers{}",
                                                       definition.layers.empty() ? "" : " in this phase and stage"));
   }
+  find_constants(layers);
   for (const Layer& layer : layers) check_layer(layer, findings);
   check_blobs(layers, findings);
   share_by_param_name(layers, findings);

@@ -26,9 +26,20 @@ using google::protobuf::Message;
 using google::protobuf::Reflection;
 
 /// Fields that only steer how Caffe itself goes about its work, in whichever message they stand.
-constexpr auto kInertFields = std::to_array<std::string_view>(
-    {"debug_info", "device_id", "engine", "force_backward", "force_nd_im2col", "layer_wise_reduce", "prefetch",
-     "rand_skip", "snapshot_diff", "stable_prod_grad", "test_compute_loss"});
+constexpr auto kInertFields = std::to_array<std::string_view>({
+    "debug_info", "device_id", "engine", "force_backward", "force_nd_im2col", "layer_wise_reduce", "prefetch",
+    "rand_skip", "snapshot_diff", "stable_prod_grad", "test_compute_loss",
+    // CaffeOnSpark's.
+    "dataframe_format", "image_encoded", "share_in_parallel", "source_class",
+    // Intel's.
+    "convolution_algorithm",
+    // NVIDIA's, most of which choose a precision.
+    "backward_math", "backward_type", "conv_algos_override", "cudnn_convolution_algo_seeker", "cudnn_math_override",
+    "default_backward_math", "default_backward_type", "default_conv_algos_override", "default_cudnn_math_override",
+    "default_forward_math", "default_forward_type", "forward_math", "forward_type", "global_grad_scale",
+    "global_grad_scale_adaptive", "parser_threads", "reduce_buckets", "solver_data_type", "store_blobs_in_old_format",
+    "use_gpu_transform",
+});
 
 // Each of these conversions throws an InputError that says what the value should have been.
 
@@ -158,7 +169,8 @@ class Prototxt::Parser {
     }
     const FieldDescriptor* field = message.GetDescriptor()->FindFieldByName(name);
     if (field == nullptr) {
-      findings_.problem(where, fmt::format("the field {}{}{} is not supported", block, block.empty() ? "" : ".", name));
+      const UnknownField unknown{where, fmt::format("{}{}{}", block, block.empty() ? "" : ".", name)};
+      layer_ != nullptr ? owner_.unknown_fields_[layer_].push_back(unknown) : unknown.refuse(findings_);
     }
     return field;
   }
@@ -196,12 +208,15 @@ class Prototxt::Parser {
   void read_block(Message* message, const std::string& name, const Location& where) {
     if (++depth_ > kMaxDepth) findings_.fail(where, fmt::format("blocks nest beyond the limit of {}", kMaxDepth));
     const std::string_view closer = tokens_.take().text == "{" ? "}" : ">";
+    const Message* outer = layer_;
+    if (layer_ == nullptr && (name == "layer" || name == "layers")) layer_ = message;
     while (!tokens_.take_if(closer)) {
       if (tokens_.peek().kind == Token::Kind::end) {
         findings_.fail(where, fmt::format("this {} lacks its closing '{}'", name, closer));
       }
       read_field(message, name);
     }
+    layer_ = outer;
     --depth_;
   }
 
@@ -223,6 +238,7 @@ class Prototxt::Parser {
   Findings& findings_;
   Tokens tokens_;
   int depth_ = 0;
+  const Message* layer_ = nullptr;  ///< That is being read.
 };
 
 void Prototxt::read(const std::filesystem::path& file, FileKind kind, Message& message) {
@@ -254,6 +270,11 @@ std::string Prototxt::set(std::string_view assignment, Message& message) {
   }
   Parser(*this, text, flag).read_all(message);
   return name;
+}
+
+std::span<const UnknownField> Prototxt::unknown_fields(const Message& layer) const {
+  const auto found = unknown_fields_.find(&layer);
+  return found != unknown_fields_.end() ? found->second : std::span<const UnknownField>();
 }
 
 Location Prototxt::where(const Message& message, const std::string& field) const {

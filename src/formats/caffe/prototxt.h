@@ -2,9 +2,11 @@
 
 #include <filesystem>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "formats/caffe/file_kind.h"
 #include "formats/caffe/findings.h"
@@ -14,6 +16,13 @@ class Message;
 }  // namespace google::protobuf
 
 namespace convoy::caffe {
+
+struct UnknownField {
+  Location location;
+  std::string name;
+
+  void refuse(Findings& findings) const { findings.problem(location, "the field " + name + " is not supported"); }
+};
 
 /// Reads protobuf's text format into messages, and remembers where each part stood. Protobuf's own parser stops at the
 /// first value that it does not know; this one notes the problem in `findings` and reads on.
@@ -36,12 +45,15 @@ class Prototxt {
   bool is_written(const Message& message, const std::string& field) const {
     return locations_.contains({&message, field});
   }
+  /// Those within a layer are not yet among the findings, since they may not matter.
+  std::span<const UnknownField> unknown_fields(const Message& layer) const;
 
  private:
   class Parser;
 
   Findings& findings_;
   std::map<std::pair<const Message*, std::string>, Location> locations_;
+  std::map<const Message*, std::vector<UnknownField>> unknown_fields_;
 };
 
 }  // namespace convoy::caffe

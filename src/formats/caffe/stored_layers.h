@@ -23,12 +23,12 @@ class DistinctNames {
 struct StoredLayer {
   std::string name;
   std::string type;
-  const Node* node = nullptr;
+  int64_t node = 0;  ///< Its index, after fold_layers().
   /// In Caffe's order. Null stands for the count of a BatchNorm that keeps plain averages, and so has none.
   std::vector<const Variable*> blobs;
 };
 
-/// A layer for each node that reads variables; and after a BatchNorm that also scales or shifts, one for that.
+/// A layer for each node that reads variables, after fold_layers(); and after a BatchNorm that also scales or shifts, one for that.
 std::vector<StoredLayer> stored_layers(const Graph& graph);
 
 }  // namespace convoy::caffe

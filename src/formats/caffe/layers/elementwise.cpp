@@ -1,11 +1,15 @@
 #include "graph/ops/elementwise.h"
 
 #include <array>
+#include <cmath>
 
 #include "formats/caffe/layers/layer_type.h"
 #include "graph/ops/activation.h"
+#include "graph/ops/binary.h"
 #include "graph/ops/dropout.h"
+#include "graph/ops/reshape.h"
 #include "graph/ops/scale.h"
+#include "graph/ops/unary.h"
 
 namespace convoy::caffe {
 namespace {
@@ -26,14 +30,67 @@ ValueIds clip(const LayerBuilder& b) {
 
 ValueIds power(const LayerBuilder& b) {
   const proto::PowerParameter& spec = b.spec.power_param();
+  if (spec.power() == 0 || spec.scale() == 0) {
+    if (!std::isfinite(std::pow(spec.shift(), spec.power()))) throw InputError("its result is never finite");
+    return {b.add(Unary{.scale = 0, .shift = std::pow(spec.shift(), spec.power())}, b.bottoms)};
+  }
+  if (spec.power() != 1) return {b.add(Unary{Unary::Kind::power, spec.scale(), spec.shift(), spec.power()}, b.bottoms)};
   if (spec.shift() == 0) return {b.add(Sum{{spec.scale()}}, b.bottoms)};
   return {b.add(Scale{}, {b.bottoms[0], b.add(Fill{{}, spec.scale()}, {}), b.add(Fill{{}, spec.shift()}, {})})};
 }
 
-void check_power(const Layer& layer, Findings& /*findings*/) {
-  const float exponent = layer.spec.power_param().power();
-  if (exponent != 1) throw InputError("power {} is not supported, only power 1", exponent);
+/// Of the base of an Exp or a Log layer, where -1 stands for e.
+float natural_log(float base) {
+  if (base != -1 && (base <= 0 || base == 1)) throw InputError("its base {} should be positive and not 1, or else -1 for e", base);
+  return base == -1 ? 1 : std::log(base);
 }
+
+ValueId times(const LayerBuilder& b, ValueId x, float factor) { return factor == 1 ? x : b.add(Unary{.scale = factor}, {x}); }
+
+ValueIds exp(const LayerBuilder& b) {
+  const proto::ExpParameter& spec = b.spec.exp_param();
+  const float factor = natural_log(spec.base());
+  return {b.add(Unary{Unary::Kind::exp, factor * spec.scale(), factor * spec.shift()}, b.bottoms)};
+}
+
+ValueIds log(const LayerBuilder& b) {
+  const proto::LogParameter& spec = b.spec.log_param();
+  return {times(b, b.add(Unary{Unary::Kind::log, spec.scale(), spec.shift()}, b.bottoms), 1 / natural_log(spec.base()))};
+}
+
+ValueIds absolute_value(const LayerBuilder& b) { return {b.add(Unary{Unary::Kind::abs}, b.bottoms)}; }
+
+ValueIds softplus(const LayerBuilder& b) { return {b.add(Unary{Unary::Kind::softplus}, b.bottoms)}; }
+
+ValueIds elu(const LayerBuilder& b) {
+  return {b.add(Unary{.kind = Unary::Kind::elu, .alpha = b.spec.elu_param().alpha()}, b.bottoms)};
+}
+
+ValueIds threshold(const LayerBuilder& b) {
+  return {b.add(Unary{.kind = Unary::Kind::step, .shift = -b.spec.threshold_param().threshold()}, b.bottoms)};
+}
+
+/// x · sigmoid(beta · x)
+ValueIds swish(const LayerBuilder& b) {
+  const float beta = b.spec.swish_param().beta();
+  if (beta == 0) return {times(b, b.bottoms[0], 0.5F)};
+  return {times(b, b.add(Unary{Unary::Kind::silu, beta}, b.bottoms), 1 / beta)};
+}
+
+ValueIds prelu(const LayerBuilder& b) {
+  const proto::PReLUParameter& spec = b.spec.prelu_param();
+  const Shape x = b.shape();
+  const int64_t channels = x[x.resolve_axis(1)];
+  proto::FillerParameter quarter;
+  quarter.set_value(0.25F);
+  const ValueId slopes =
+      b.parameter(0, spec.channel_shared() ? Shape{} : Shape{channels}, spec.has_filler() ? spec.filler() : quarter);
+  Reshape along_channels{std::vector<int64_t>(x.rank() - 1, 1)};
+  along_channels.dims[0] = -1;
+  return {b.add(Binary{Binary::Kind::prelu}, {b.bottoms[0], b.add(along_channels, {slopes})})};
+}
+
+Names prelu_variables(const proto::LayerParameter& /*spec*/) { return {"weight"}; }
 
 ValueIds dropout(const LayerBuilder& b) {
   // Layers may share a name, but not their masks.
@@ -64,13 +121,21 @@ void check_eltwise(const Layer& layer, Findings& findings) {
 }
 
 constexpr auto kTypes = std::to_array<LayerType>({
+    {"AbsVal", "", absolute_value},
+    {"BNLL", "", softplus},
     {"Clip", "clip_param", clip},
     {"Dropout", "dropout_param", dropout},
     {.name = "Eltwise", .blocks = "eltwise_param", .build = eltwise, .bottoms{2, Count::kMany}, .check = check_eltwise},
-    {.name = "Power", .blocks = "power_param", .build = power, .check = check_power},
+    {"ELU", "elu_param", elu},
+    {"Exp", "exp_param", exp},
+    {"Log", "log_param", log},
+    {"Power", "power_param", power},
+    {.name = "PReLU", .blocks = "prelu_param", .build = prelu, .variables = prelu_variables},
     {"ReLU", "relu_param", relu},
     {"Sigmoid", "sigmoid_param", sigmoid},
+    {"Swish", "swish_param", swish},
     {"TanH", "tanh_param", tanh},
+    {"Threshold", "threshold_param", threshold},
 });
 
 }  // namespace

@@ -30,7 +30,7 @@ Filler to_filler(const proto::FillerParameter& spec) {
 
 const LayerType* find_type(auto&& matches) {
   for (const std::span<const LayerType> family :
-       {data_layers(), elementwise_layers(), linear_layers(), loss_layers(), shape_layers(), window_layers()}) {
+       {data_layers(), elementwise_layers(), linear_layers(), loss_layers(), recurrent_layers(), reduction_layers(), shape_layers(), window_layers()}) {
     if (const auto type = std::ranges::find_if(family, matches, &LayerType::name); type != family.end()) return &*type;
   }
   return nullptr;
@@ -40,9 +40,13 @@ void check_type(const Layer& layer) {
   const std::string& name = layer.spec.type();
   if (layer.type != nullptr) return;
   if (name.empty()) throw InputError("it has no type");
-  const LayerType* similar = find_similar_layer_type(name);
-  throw InputError("the layer type \"{}\" is not supported{}", name,
-                   similar != nullptr ? fmt::format("; write \"{}\"", similar->name) : "");
+  std::string advice;
+  if (const LayerType* similar = find_similar_layer_type(name)) advice = fmt::format("; write \"{}\"", similar->name);
+  if (name == "Filter") advice = ": the shapes of its tops depend on the data";
+  if (const proto::PythonParameter& python = layer.spec.python_param(); name == "Python") {
+    advice = fmt::format(": Convoy cannot run {}.{}", python.module(), python.layer());
+  }
+  throw InputError("the layer type \"{}\" is not supported{}", name, advice);
 }
 
 void check_count(int count, const Count& allowed, std::string_view what) {
@@ -67,7 +71,7 @@ void notice_unused(const Layer& layer, Findings& findings) {
   const std::string read = fmt::format(" {} ", layer.type->blocks);
   for (const FieldDescriptor* block : parameter_blocks(layer.spec)) {
     if (read.find(fmt::format(" {} ", block->name())) != std::string::npos) continue;
-    findings.notice(layer.location, fmt::format("{} has no effect on a {} layer", block->name(), layer.type->name));
+    findings.notice(layer.location, fmt::format("{} has no effect on a {} layer", block->name(), layer.spec.type()));
   }
   if (layer.spec.param_size() > std::ssize(layer.variables)) {
     findings.notice(layer.location, "a param beyond the layer's own parameters has no effect");

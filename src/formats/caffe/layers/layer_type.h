@@ -22,6 +22,7 @@ struct LayerBuilder {
 
   Shape shape(int bottom = 0) const { return graph.shape(bottoms.at(bottom)); }
   ValueId add(const Op& op, const ValueIds& inputs) const { return graph.add(op, inputs, layer.origin()); }
+  ValueIds add_node(const Op& op, const ValueIds& inputs) const { return graph.add_node(op, inputs, layer.origin()); }
   /// The same elements as another value, which can then have a name of its own.
   ValueId copy(ValueId value) const;
 
@@ -58,8 +59,16 @@ std::span<const LayerType> data_layers();
 std::span<const LayerType> elementwise_layers();
 std::span<const LayerType> linear_layers();
 std::span<const LayerType> loss_layers();
+std::span<const LayerType> recurrent_layers();
+std::span<const LayerType> reduction_layers();
 std::span<const LayerType> shape_layers();
 std::span<const LayerType> window_layers();
+
+/// Stands for any type that has no bottoms and is not supported, such as a Python data layer. --data replaces it.
+const LayerType& foreign_data_layer();
+
+/// Beside real data, a DummyData layer whose fillers are constant is no input, and gets a type that builds its tops.
+void find_constants(std::vector<Layer>& layers);
 
 /// Null if there is none.
 const LayerType* find_layer_type(std::string_view name);

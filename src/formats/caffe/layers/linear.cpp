@@ -2,6 +2,7 @@
 
 #include "formats/caffe/layers/layer_type.h"
 #include "graph/ops/batch_norm.h"
+#include "graph/ops/gather.h"
 #include "graph/ops/inner_product.h"
 #include "graph/ops/scale.h"
 
@@ -21,6 +22,17 @@ ValueIds inner_product(const LayerBuilder& b) {
 Names inner_product_variables(const proto::LayerParameter& spec) {
   return weight_and_bias(spec.inner_product_param().bias_term());
 }
+
+ValueIds embed(const LayerBuilder& b) {
+  const proto::EmbedParameter& spec = b.spec.embed_param();
+  const int64_t outputs = spec.num_output();
+  if (outputs == 0 || spec.input_dim() == 0) throw InputError("it needs a num_output and an input_dim of at least 1");
+  const ValueId rows = b.add(Gather{0}, {b.parameter(0, {spec.input_dim(), outputs}, spec.weight_filler()), b.bottoms[0]});
+  if (!spec.bias_term()) return {rows};
+  return {b.add(Scale{b.shape().rank()}, {rows, {}, b.parameter(1, {outputs}, spec.bias_filler())})};
+}
+
+Names embed_variables(const proto::LayerParameter& spec) { return weight_and_bias(spec.embed_param().bias_term()); }
 
 ValueIds batch_norm(const LayerBuilder& b) {
   const proto::BatchNormParameter& spec = b.spec.batch_norm_param();
@@ -89,6 +101,7 @@ Names parameter_variables(const proto::LayerParameter& /*spec*/) { return {"weig
 constexpr auto kTypes = std::to_array<LayerType>({
     {"BatchNorm", "batch_norm_param", batch_norm, {1, 1}, {1, 1}, batch_norm_variables, check_batch_norm},
     {"Bias", "bias_param", bias, {1, 2}, {1, 1}, bias_variables},
+    {"Embed", "embed_param", embed, {1, 1}, {1, 1}, embed_variables},
     {"InnerProduct", "inner_product_param", inner_product, {1, 1}, {1, 1}, inner_product_variables},
     {"Parameter", "parameter_param", parameter, {0, 0}, {1, 1}, parameter_variables},
     {"Scale", "scale_param", scale, {1, 2}, {1, 1}, scale_variables},

@@ -2,6 +2,8 @@
 
 #include "formats/caffe/layers/layer_type.h"
 #include "graph/ops/concat.h"
+#include "graph/ops/gather.h"
+#include "graph/ops/rearrange.h"
 #include "graph/ops/reshape.h"
 
 namespace convoy::caffe {
@@ -30,7 +32,7 @@ ValueIds slice(const LayerBuilder& b) {
     for (const int64_t point : spec.slice_point()) op.extents.push_back(point - std::exchange(start, point));
     op.extents.push_back(whole - start);
   }
-  return b.graph.add_node(op, b.bottoms, b.layer.origin());
+  return b.add_node(op, b.bottoms);
 }
 
 /// Puts `middle` in the place of axes [first, end). Those before them are copied, so that any batch will do.
@@ -66,18 +68,43 @@ ValueIds split(const LayerBuilder& b) {
   return tops;
 }
 
+ValueIds crop(const LayerBuilder& b) {
+  const proto::CropParameter& spec = b.spec.crop_param();
+  return {b.add(Crop{spec.axis(), {spec.offset().begin(), spec.offset().end()}}, b.bottoms)};
+}
+
+ValueIds tile(const LayerBuilder& b) {
+  const proto::TileParameter& spec = b.spec.tile_param();
+  Tile op{std::vector<int64_t>(b.shape().rank(), 1)};
+  op.repeats[b.shape().resolve_axis(spec.axis())] = spec.tiles();
+  return {b.add(op, b.bottoms)};
+}
+
+ValueIds batch_reindex(const LayerBuilder& b) {
+  if (b.shape(1).rank() != 1) throw InputError("its indices {} should have one axis", b.shape(1));
+  return {b.add(Gather{0}, b.bottoms)};
+}
+
 /// Reading its bottoms is all that it takes to keep them from being outputs.
 ValueIds silence(const LayerBuilder& /*b*/) { return {}; }
+
+void check_hdf5_output(const Layer& layer, Findings& findings) {
+  findings.notice(layer.location, "HDF5Output writes no file; `convoy predict --features` saves blobs");
+}
 
 constexpr Count kAny{1, Count::kMany};
 
 constexpr auto kTypes = std::to_array<LayerType>({
+    {"BatchReindex", "", batch_reindex, {2, 2}},
     {"Concat", "concat_param", concat, kAny},
+    {"Crop", "crop_param", crop, {2, 2}},
     {"Flatten", "flatten_param", flatten},
+    {"HDF5Output", "hdf5_output_param", silence, kAny, {0, 0}, nullptr, check_hdf5_output},
     {"Reshape", "reshape_param", reshape},
     {"Silence", "", silence, kAny, {0, 0}},
     {"Slice", "slice_param", slice, {1, 1}, kAny},
     {"Split", "", split, {1, 1}, kAny},
+    {"Tile", "tile_param", tile},
 });
 
 }  // namespace

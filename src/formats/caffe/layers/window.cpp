@@ -1,10 +1,14 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/caffe/folding.h"
 #include "formats/caffe/layers/layer_type.h"
+#include "graph/ops/concat.h"
 #include "graph/ops/convolution.h"
+#include "graph/ops/deconvolution.h"
 #include "graph/ops/lrn.h"
 #include "graph/ops/pooling.h"
+#include "graph/ops/reshape.h"
 
 namespace convoy::caffe {
 namespace {
@@ -50,14 +54,21 @@ Window to_window(const auto& spec, const Shape& input) {
   return window;
 }
 
-/// Every bottom goes through the same weights.
+Window dilated_window(const LayerBuilder& b) {
+  const proto::ConvolutionParameter& spec = b.spec.convolution_param();
+  Window window = to_window(spec, b.shape());
+  const Attribute dilation{"dilation", spec.dilation(), 1};
+  const auto axes = static_cast<int>(window.size());
+  for (int axis = 0; axis < axes; ++axis) window[axis].dilation = dilation.along(axis, axes);
+  return window;
+}
+
+/// For a Convolution or a Deconvolution. Every bottom goes through the same weights.
+template <typename Operation>
 ValueIds convolve(const LayerBuilder& b, int64_t groups, int64_t outputs) {
   const proto::ConvolutionParameter& spec = b.spec.convolution_param();
-  Convolution op{to_window(spec, b.shape()), groups};
-  const Attribute dilation{"dilation", spec.dilation(), 1};
-  const auto axes = static_cast<int>(op.window.size());
-  for (int axis = 0; axis < axes; ++axis) op.window[axis].dilation = dilation.along(axis, axes);
-
+  if (outputs == 0) throw InputError("it needs a num_output of at least 1");
+  const Operation op{dilated_window(b), groups};
   const ValueId weight = b.parameter(0, op.weight_shape(b.shape(), outputs), spec.weight_filler());
   const ValueId bias = spec.bias_term() ? b.parameter(1, {outputs}, spec.bias_filler()) : ValueId{};
   ValueIds tops;
@@ -65,17 +76,21 @@ ValueIds convolve(const LayerBuilder& b, int64_t groups, int64_t outputs) {
   return tops;
 }
 
+template <typename Operation>
 ValueIds convolution(const LayerBuilder& b) {
-  const proto::ConvolutionParameter& spec = b.spec.convolution_param();
-  if (spec.num_output() == 0) throw InputError("it needs a num_output of at least 1");
-  return convolve(b, spec.group(), spec.num_output());
+  return convolve<Operation>(b, b.spec.convolution_param().group(), b.spec.convolution_param().num_output());
 }
 
 /// The forks' layer has a group for each channel, whatever `group` says.
 ValueIds depthwise_convolution(const LayerBuilder& b) {
   const proto::ConvolutionParameter& spec = b.spec.convolution_param();
   const int64_t channels = b.shape()[b.shape().resolve_axis(1)];
-  return convolve(b, channels, spec.has_num_output() ? spec.num_output() : channels);
+  return convolve<Convolution>(b, channels, spec.has_num_output() ? spec.num_output() : channels);
+}
+
+ValueIds im2col(const LayerBuilder& b) {
+  const Convolution op{dilated_window(b), b.shape()[b.shape().resolve_axis(1)]};
+  return {b.add(op, {b.bottoms[0], b.add(im2col_weights(op, b.shape()), {})})};
 }
 
 Names convolution_variables(const proto::LayerParameter& spec) {
@@ -103,9 +118,16 @@ void refuse_empty_windows(const Window& window, const Shape& input) {
   }
 }
 
+/// For a PoolingParameter or an SPPParameter.
+template <typename Spec>
+Pooling::Kind kind_of(const Spec& spec) {
+  if (spec.pool() == Spec::STOCHASTIC) throw InputError("STOCHASTIC pooling is not supported");
+  return spec.pool() == Spec::MAX ? Pooling::Kind::max : Pooling::Kind::average;
+}
+
 ValueIds pooling(const LayerBuilder& b) {
   const proto::PoolingParameter& spec = b.spec.pooling_param();
-  Pooling op{.kind = spec.pool() == proto::PoolingParameter::MAX ? Pooling::Kind::max : Pooling::Kind::average,
+  Pooling op{.kind = kind_of(spec),
              .window = to_window(spec, b.shape()),
              .round_up = spec.ceil_mode() && spec.round_mode() == proto::PoolingParameter::CEIL,
              .count_padding = true};
@@ -118,9 +140,40 @@ ValueIds pooling(const LayerBuilder& b) {
   return {top};
 }
 
+/// Level l has 2^l bins a side.
+ValueIds pyramid_pooling(const LayerBuilder& b) {
+  const proto::SPPParameter& spec = b.spec.spp_param();
+  const Shape x = b.shape();
+  ValueIds levels;
+  for (uint32_t level = 0; level < spec.pyramid_height(); ++level) {
+    const int64_t bins = int64_t{1} << level;
+    Pooling op{.kind = kind_of(spec), .round_up = true, .count_padding = true};
+    for (int axis = 2; axis < x.rank(); ++axis) {
+      const int64_t size = ceil_div(x[axis], bins);
+      const int64_t pad = (size * bins - x[axis] + 1) / 2;
+      if (pad >= size) throw InputError("its input {} is too small for {} bins a side", x, bins);
+      op.window.push_back({.size = size, .stride = size, .pad_begin = pad, .pad_end = pad});
+    }
+    const ValueId pooled = b.add(op, b.bottoms);
+    if (spec.pyramid_height() == 1) return {pooled};
+    levels.push_back(b.add(Reshape{{0, -1}}, {pooled}));
+  }
+  return {b.add(Concat{1}, levels)};
+}
+
+void check_pyramid_pooling(const Layer& layer, Findings& /*findings*/) {
+  constexpr uint32_t kMaxHeight = 16;
+  const proto::SPPParameter& spec = layer.spec.spp_param();
+  kind_of(spec);
+  if (spec.pyramid_height() < 1 || spec.pyramid_height() > kMaxHeight) {
+    throw InputError("it needs a pyramid_height from 1 to {}", kMaxHeight);
+  }
+}
+
 void check_pooling(const Layer& layer, Findings& /*findings*/) {
   const proto::PoolingParameter& spec = layer.spec.pooling_param();
-  if (spec.pool() == proto::PoolingParameter::STOCHASTIC) throw InputError("STOCHASTIC pooling is not supported");
+  kind_of(spec);
+  if (layer.spec.top_size() > 1) throw InputError("a second top, for the places of the maxima, is not supported");
   if (has_kernel(spec) == spec.global_pooling()) throw InputError("it needs either a kernel_size or global_pooling");
 }
 
@@ -146,11 +199,14 @@ constexpr LayerType convolution_type(std::string_view name, ValueIds (*build)(co
 }
 
 constexpr auto kTypes = std::to_array<LayerType>({
-    convolution_type("Convolution", convolution),
+    convolution_type("Convolution", convolution<Convolution>),
     convolution_type("ConvolutionDepthwise", depthwise_convolution),
+    convolution_type("Deconvolution", convolution<Deconvolution>),
     convolution_type("DepthwiseConvolution", depthwise_convolution),
+    {.name = "Im2col", .blocks = "convolution_param", .build = im2col, .check = check_convolution},
     {.name = "LRN", .blocks = "lrn_param", .build = lrn, .check = check_lrn},
-    {.name = "Pooling", .blocks = "pooling_param", .build = pooling, .check = check_pooling},
+    {.name = "Pooling", .blocks = "pooling_param", .build = pooling, .tops{1, 2}, .check = check_pooling},
+    {.name = "SPP", .blocks = "spp_param", .build = pyramid_pooling, .check = check_pyramid_pooling},
 });
 
 }  // namespace
