@@ -126,12 +126,11 @@ class Flags {
   }
 
   void add_snapshot() {
-    option("--snapshot", "PATH", "",
-           [&request = request_](const std::string& value) {
-             request.out = in_context("-snapshot " + value, [&] { return run_of_snapshot(value); });
-           })
-        ->group("")
-        ->excludes("--out");
+    option("--snapshot", "PATH", "", [&app = app_, &request = request_](const std::string& value) {
+      const auto run = in_context("-snapshot " + value, [&] { return run_of_snapshot(value); });
+      if (run && app.count("--out") > 0) throw InputError("-snapshot names a run to go on with, so --out has no use");
+      (run ? request.out : request.snapshot) = run.value_or(value);
+    })->group("");
   }
 
   CLI::App& app_;

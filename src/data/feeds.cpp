@@ -117,6 +117,7 @@ std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::strin
   }
   for (const Feed& feed : feeds) {
     in_context(format_as(feed.origin), [&] {
+      if (!feed.refusal.empty()) throw InputError("{}", feed.refusal);
       if (feed.source.empty()) throw InputError("the net does not say where its data are; give them with --data");
       add_list(*table, feed.source, {&feed, 1});
     });

@@ -31,6 +31,7 @@ struct Feed {
   bool shuffle = true;
   Transform transform;  ///< Of the first column.
   std::string root;     ///< The folder that the paths in a list of images start from, or empty for the list's own.
+  std::string refusal;  ///< What to say if the user names no source either, where there is more to say than that.
 };
 
 /// One phase of a net, wherever it came from. The graph is built late, since its shapes may depend on the data.

@@ -13,6 +13,7 @@
 #include "storage/input_file.h"
 #include "storage/uri.h"
 #include "train/inference.h"
+#include "train/snapshot.h"
 
 namespace convoy {
 namespace {
@@ -149,6 +150,7 @@ Problem read_problem(const Request& request, const Notify& notify, const Notify&
   // Other weights go on top of the file's own, among which are constants that no state dict has.
   std::vector<fs::path>& weights = problem.solver.weights;
   if (problem.kind == Problem::Kind::onnx) weights.insert(weights.begin(), local_path(name));
+  problem.snapshot = read_snapshot(request, problem.solver);
   return problem;
 }
 

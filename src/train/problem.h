@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/caffe/solver.h"
+#include "formats/caffe/solver_state.h"
 #include "train/request.h"
 
 namespace convoy {
@@ -19,6 +20,8 @@ struct Problem {
   caffe::Solver solver;    ///< Its `weights` are a model's or an ONNX file's own, and the request's.
   /// Reads a phase of the net, if the request names one. Else the solver's own nets are meant.
   std::function<Net(Phase)> read_net;
+
+  std::optional<caffe::SolverState> snapshot;  ///< That training resumes from. The weights are then its own.
 
   /// Each throws an InputError if the net has no such phase, or something is wrong with it.
   Net training_net() const;

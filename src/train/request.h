@@ -31,6 +31,7 @@ struct Request {
   std::string net;
   std::string model;
   std::string weights;
+  std::string snapshot;  ///< A .solverstate file.
   std::string data;
   std::string val;
   std::string out;

@@ -115,8 +115,6 @@ Settings resolve_settings(const Setup& setup, const Context& context) {
 void note_departures(const Setup& setup, const Context& context) {
   if (setup.solver.asks_for_gpu)
     context.notify("solver_mode is GPU, but this build has no GPU back end: using the CPU");
-  if (!setup.solver.snapshot_prefix.empty()) context.notify("snapshot_prefix is ignored: checkpoints go to --out");
-  if (!setup.solver.snapshot_at_end) context.notify("snapshot_after_train is ignored: a run always saves its end");
 
   const std::optional<Settings>& earlier = setup.directory.earlier();
   if (!earlier) return;
@@ -152,6 +150,9 @@ Setup::Setup(Request asked, const Context& context)
       weights(load_weights(solver.weights, graph, context.notify)),
       engine(context),
       stepper(engine, graph, solver.recipe, global_batch, loading.seed) {
+  if (auto& snapshot = problem.snapshot) {
+    weights.merge(in_context(request.snapshot, [&] { return take_histories(*snapshot, solver, graph, weights); }));
+  }
   engine.reserve(dataset.resident_bytes() + Loader::memory_bytes(dataset, loading));
   // To write the models, one rank holds the weights, Caffe's message and its bytes.
   engine.reserve(3 * float_bytes(graph.parameter_count()) / context.resources.memory.ranks);

@@ -7,6 +7,7 @@
 #include "train/evaluator.h"
 #include "train/problem.h"
 #include "train/run_directory.h"
+#include "train/snapshot.h"
 #include "train/stepper.h"
 
 namespace convoy {
@@ -19,8 +20,11 @@ struct Setup {
   Setup(const Setup&) = delete;
   Setup& operator=(const Setup&) = delete;
 
-  /// Of the checkpoint that it resumes from, or zero.
-  int64_t first_iteration() const { return directory.checkpoint() ? directory.checkpoint()->step : 0; }
+  /// Of the checkpoint or the snapshot that it resumes from, or zero.
+  int64_t first_iteration() const {
+    if (directory.checkpoint()) return directory.checkpoint()->step;
+    return problem.snapshot ? problem.snapshot->iteration : 0;
+  }
   int64_t samples_per_iteration() const { return global_batch * solver.recipe.accumulation; }
 
   Request request;
@@ -34,6 +38,7 @@ struct Setup {
   Graph graph;  ///< For this rank's share of the batch.
   TensorMap weights;
   Engine engine;
+  Snapshots snapshots{solver, graph, engine};
   Stepper stepper;
   std::vector<std::unique_ptr<Evaluator>> evaluators;
   std::optional<Criterion> criterion;  ///< Of the best model.

@@ -92,9 +92,14 @@ fs::path Snapshots::path(int64_t iteration, std::string_view extension) const {
 void Snapshots::save_if_due(int64_t iteration) const {
   const bool is_regular = solver_.snapshot_interval > 0 && iteration % solver_.snapshot_interval == 0;
   if (prefix_.empty() || !(is_regular || (solver_.snapshot_at_end && iteration == solver_.iterations))) return;
-  const AveragedStatistics averaged(engine_);
-  if (engine_.ranks().rank() != 0) return;
+  engine_.trace().time(Activity::checkpoint, [&] {
+    const AveragedStatistics averaged(engine_);
+    if (engine_.ranks().rank() == 0) save(iteration);
+    engine_.ranks().gather_all({});  // Else the others' next step would seem to wait for a slow rank 0.
+  });
+}
 
+void Snapshots::save(int64_t iteration) const {
   const auto read = [&](const std::string& name) { return engine_.backend().read(name); };
   const fs::path weights_file = path(iteration, "caffemodel");
   create_folder(folder_of(prefix_));

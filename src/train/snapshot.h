@@ -36,6 +36,7 @@ class Snapshots {
 
  private:
   std::filesystem::path path(int64_t iteration, std::string_view extension) const;
+  void save(int64_t iteration) const;
   void note_earlier_files() const;
 
   const caffe::Solver& solver_;

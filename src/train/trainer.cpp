@@ -55,6 +55,7 @@ class Trainer {
         metrics_->add_training(iteration, loss(), rate, step.outputs);
       }
       if (last || is_due(solver_.snapshot_interval, iteration)) save_checkpoint(iteration);
+      setup_.snapshots.save_if_due(iteration);
     }
     return finish();
   }

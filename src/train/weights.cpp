@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "checkpoint/model_file.h"
-#include "formats/caffe/weights.h"
 #include "formats/onnx/read.h"
+#include "train/caffe_files.h"
 #include "train/problem.h"
 #include "train/state.h"
 
@@ -39,7 +39,7 @@ caffe::Weights match_by_name(TensorMap stored, const Graph& graph) {
 }
 
 caffe::Weights read_any_weights(const std::filesystem::path& file, const Graph& graph) {
-  if (!is_model(file) && !is_onnx(file)) return caffe::read_weights(file, graph);
+  if (!is_model(file) && !is_onnx(file)) return read_caffe_weights(file, graph);
   TensorMap stored =
       is_onnx(file) ? onnx::read(file, [](const std::string&) {}).weights : weights_in(read_weights(file), graph);
   return in_context(file.string(), [&] { return match_by_name(std::move(stored), graph); });
