@@ -93,5 +93,26 @@ TEST(CpuUpdate, EveryRuleFollowsItsFormula) {
   }
 }
 
+TEST(CpuUpdate, TrustSetsEachParametersRate) {
+  // |w| is 5, and |g| is 10 once it is averaged. A parameter of zeros has a t of 1.
+  const auto moved = [](const Trust& trust, const std::vector<float>& w) {
+    Graph net;
+    net.add_variable({.name = "w", .shape = {2}, .rate_multiplier = kRateMultiplier});
+    Solo ranks;
+    const auto backend = make_cpu_backend({1}, ranks);
+    const auto plan = backend->compile(update_graph(net, {.accumulation = 2, .trust = trust}));
+    backend->write("w", {{2}, w});
+    backend->write(gradient_name("w"), {{2}, {20, 0}});
+    const std::array inputs{std::span(&kRate, 1)};
+    plan->run({.inputs = inputs});
+    return (w[0] - backend->read("w").values[0]) / 10;
+  };
+  using enum Trust::Policy;
+  EXPECT_NEAR(moved({scale, 0.6F, 1}, {3, 4}), kRate * 0.2, 1e-6);
+  EXPECT_NEAR(moved({scale, 0.6F, 1}, {0, 0}), kRate, 1e-6);
+  EXPECT_NEAR(moved({clip, 0.02F}, {3, 4}), 0.01, 1e-6);
+  EXPECT_NEAR(moved({clip, 0.6F}, {3, 4}), kRate, 1e-6);
+}
+
 }  // namespace
 }  // namespace convoy::test

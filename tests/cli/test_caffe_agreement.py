@@ -18,6 +18,12 @@ REAL_CAFFE = ROOT / "tests/formats/real_caffe"
 EXPECTED = ROOT / "tests/formats/expected"
 START = json.loads((EXPECTED / "smooth_net.json").read_text())
 RUNS = {run["name"]: run for run in map(json.loads, (EXPECTED / "solvers.jsonl").read_text().splitlines())}
+PREDICTIONS = [json.loads(line) for line in (EXPECTED / "predictions.jsonl").read_text().splitlines()]
+CORPUS = ROOT.parent / "shared/caffe/corpus"
+FROM_THE_START = ("--weights", EXPECTED / "smooth_net.caffemodel")
+# Caffe keeps moments for the frozen bias too, which move nothing.
+FROZEN_HISTORIES = ("history/7", "history/22")
+SNAPSHOTS = [("sgd_multistep_l1", "BINARYPROTO", ""), ("adam", "HDF5", ".h5")]
 TOLERANCE = 1e-4
 
 needs_caffe = pytest.mark.skipif(
@@ -42,21 +48,30 @@ def write_data(folder: Path, columns: dict[str, np.ndarray]) -> None:
     (folder / "data.txt").write_text("data.h5\n")
 
 
-def train_smooth_net(convoy: Convoy, run: dict[str, Any]) -> dict[str, Any]:
+def train_smooth_net(convoy: Convoy, run: dict[str, Any], *flags: object) -> dict[str, Any]:
+    """From the recorded first weights, unless there are flags."""
     write_data(convoy.folder, {name: to_array(tensor) for name, tensor in START["data"].items()})
     shutil.copy(REAL_CAFFE / "smooth_net.prototxt", convoy.folder)
     (convoy.folder / "solver.prototxt").write_text("net: 'smooth_net.prototxt' " + run["solver"])
-    return convoy("train", "solver.prototxt", "--weights", EXPECTED / "smooth_net.caffemodel", "--out", "run")
+    return convoy("train", "solver.prototxt", *(flags or FROM_THE_START), "--out", "run")
+
+
+def assert_ends_as_caffe(weights: dict[str, np.ndarray], name: str) -> None:
+    for variable, tensor in RUNS[name]["variables"].items():
+        assert distance(weights[variable], to_array(tensor)) <= TOLERANCE, variable
+
+
+def run_caffe(folder: Path, script: str, *arguments: str) -> dict[str, np.ndarray]:
+    subprocess.run([REAL_CAFFE / "python", REAL_CAFFE / script, *arguments], cwd=folder, check=True, timeout=DEADLINE)
+    return dict(np.load(folder / "result.npz"))
 
 
 def caffe_forward(folder: Path, net: str, phase: str, samples: np.ndarray | None = None) -> dict[str, np.ndarray]:
-    script = [REAL_CAFFE / "python", REAL_CAFFE / "forward.py"]
     arguments = [net, "run/model.caffemodel", phase, "result.npz"]
     if samples is not None:
         np.save(folder / "samples.npy", samples)
         arguments.append("samples.npy")
-    subprocess.run([*script, *arguments], cwd=folder, check=True, timeout=DEADLINE)
-    return dict(np.load(folder / "result.npz"))
+    return run_caffe(folder, "forward.py", *arguments)
 
 
 def log_loss(probabilities: np.ndarray, labels: np.ndarray) -> float:
@@ -76,6 +91,63 @@ def test_ten_steps_end_where_caffes_do(convoy: Convoy, name: str) -> None:
         moved = distance(to_array(START["variables"][variable]), expected)
         assert moved == 0 if variable == "dense.bias" else moved > 10 * TOLERANCE, variable
     assert result["test"] == pytest.approx(RUNS[name]["test"], rel=TOLERANCE)
+
+
+@pytest.mark.parametrize(("name", "suffix"), [(name, suffix) for name, _, suffix in SNAPSHOTS])
+def test_caffes_snapshot_resumes_to_caffes_end(convoy: Convoy, name: str, suffix: str) -> None:
+    result = train_smooth_net(convoy, RUNS[name], "-snapshot", EXPECTED / f"{name}_iter_5.solverstate{suffix}")
+    assert result["first_iteration"] == 5
+    assert_ends_as_caffe(load_file(convoy.folder / "run/model.safetensors"), name)
+
+
+def test_an_hdf5_snapshot_holds_what_caffes_does(convoy: Convoy) -> None:
+    fields = ["--set=snapshot=5", "--set=snapshot_prefix=adam", "--set=snapshot_format=HDF5"]
+    train_smooth_net(convoy, RUNS["adam"], *FROM_THE_START, *fields)
+    for name in ("adam_iter_5.caffemodel.h5", "adam_iter_5.solverstate.h5"):
+        with h5py.File(convoy.folder / name) as ours, h5py.File(EXPECTED / name) as caffes:
+            paths: list[str] = []
+            caffes.visit(paths.append)
+            datasets = {path: caffes[path][()] for path in paths if isinstance(caffes[path], h5py.Dataset)}
+            assert len(datasets) > 10
+            for path, values in datasets.items():
+                if path == "learned_net" or not np.any(values):
+                    assert np.array_equal(ours[path][()], values), path
+                elif path not in FROZEN_HISTORIES:
+                    assert distance(ours[path][()], values) <= 10 * TOLERANCE, path
+
+
+@pytest.mark.skipif(not CORPUS.exists(), reason=f"{CORPUS} is not there")
+@pytest.mark.parametrize("case", PREDICTIONS, ids=lambda case: f"{Path(case['net']).stem}-{case['shape'][-1]}")
+def test_published_weights_predict_what_caffe_does(convoy: Convoy, case: dict[str, Any]) -> None:
+    np.save(convoy.folder / "x.npy", np.random.RandomState(0).uniform(-1, 1, case["shape"]).astype(np.float32))
+    files = ["--net", CORPUS / case["net"], "--weights", CORPUS / case["weights"], "--data", "x.npy"]
+    for name, expected in case["outputs"].items():
+        convoy("predict", *files, "--features", name, "--output", f"{name}.npy")
+        assert distance(np.load(convoy.folder / f"{name}.npy"), to_array(expected)) <= TOLERANCE, name
+
+
+@needs_caffe
+@pytest.mark.parametrize(("name", "snapshot_format", "suffix"), SNAPSHOTS)
+def test_caffe_resumes_from_a_snapshot(convoy: Convoy, name: str, snapshot_format: str, suffix: str) -> None:
+    fields = ["--set=snapshot=5", "--set=snapshot_prefix=saved/a", f"--set=snapshot_format={snapshot_format}"]
+    train_smooth_net(convoy, RUNS[name], *FROM_THE_START, *fields)
+    # Caffe starts the data anew, so they are turned to where five batches of eight have left them.
+    write_data(convoy.folder, {key: np.roll(to_array(tensor), -40, axis=0) for key, tensor in START["data"].items()})
+    state = f"saved/a_iter_5.solverstate{suffix}"
+    assert_ends_as_caffe(run_caffe(convoy.folder, "resume.py", "solver.prototxt", state, "result.npz"), name)
+
+
+@needs_caffe
+def test_caffe_runs_the_deploy_net_of_the_rarer_layers(convoy: Convoy) -> None:
+    samples = np.random.default_rng(0).uniform(0, 2, (4, 2, 6, 6)).astype(np.float32)
+    write_data(convoy.folder, {"data": samples, "label": np.arange(4, dtype=np.float32) % 3})
+    net = REAL_CAFFE / "rare_net.prototxt"
+    convoy("train", "--net", net, "--data", "data.h5", "--set=max_iter=2", "--out", "run")
+    np.save(convoy.folder / "x.npy", samples)
+    outputs = caffe_forward(convoy.folder, "run/deploy.prototxt", "TEST", samples)
+    for name in ("scores", "best"):
+        convoy("predict", "--model", "run", "--data", "x.npy", "--features", name, "--output", f"{name}.npy")
+        assert distance(np.load(convoy.folder / f"{name}.npy"), outputs[name]) <= TOLERANCE, name
 
 
 @needs_caffe

@@ -53,7 +53,7 @@ def test_help_has_an_example_whose_flags_exist(convoy, command):
         ("train solver.prototxt --set max_iter=0", "no length"),
         ("train solver.prototxt --device gpu", "no GPU"),
         ("train -solver solver.prototxt -gpu 0,1", "no GPU"),
-        ("train -solver solver.prototxt -snapshot a.solverstate", ".solverstate files cannot be read"),
+        ("train -solver solver.prototxt -snapshot a.solverstate", "a.solverstate"),
         ("train solver.prototxt --data ''", "--data is empty"),
         ("train solver.prototxt --data absent.h5", "absent.h5"),
         ("train solver.prototxt --val net.prototxt", "net.prototxt"),
@@ -118,13 +118,6 @@ def test_a_run_directory_may_have_the_name_of_a_built_in_net(convoy, tmp_path):
     trained = convoy(*train("lenet"))
     assert convoy("test", "--model", "lenet")["test"] == pytest.approx(trained["test"], rel=1e-5)
     assert convoy("check", "--net", "lenet")["parameters"] == 431_080
-
-
-def test_solver_fields_that_are_ignored_get_a_note(convoy, tmp_path):
-    write_job(tmp_path)
-    notes = convoy.run(*train(snapshot_after_train="false", snapshot_prefix="a")).stderr
-    assert "snapshot_after_train is ignored" in notes
-    assert "snapshot_prefix is ignored" in notes
 
 
 def test_check_describes_a_sound_job_and_writes_nothing(convoy, tmp_path):

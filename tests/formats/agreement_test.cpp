@@ -168,6 +168,18 @@ TEST_F(CaffeDeploy, WhatCaffe1LacksIsSpelledOut) {
   expect_agreement(compute_deployed(original, "y", inputs, variables), compute(original, "y", inputs, variables), "y");
 }
 
+// Caffe 1.0 has no Swish to record.
+TEST_F(CaffeDeploy, SwishFollowsItsFormula) {
+  const Graph original = graph(R"(input: "x" input_shape { dim: [1, 3] }
+      layer { type: "Bias" bottom: "x" top: "a" }
+      layer { type: "Swish" bottom: "a" top: "y" swish_param { beta: 2 } })");
+  const TensorMap inputs{{"x", {{1, 3}, {-1, 0, 0.5F}}}};
+  const TensorMap variables{{"a.bias", Tensor::filled({3}, 0)}};
+  const Tensor expected{{1, 3}, {-0.11920292F, 0, 0.36552929F}};
+  expect_agreement(compute(original, "y", inputs, variables), expected, "y");
+  expect_agreement(compute_deployed(original, "y", inputs, variables), expected, "y");
+}
+
 TEST_F(CaffeDeploy, LossesAndLabelsGiveWayToPredictions) {
   const Graph original = graph(R"(input: "x" input: "label" input: "target" input_shape { dim: [2, 1] }
       layer { type: "Bias" bottom: "x" top: "scores" }

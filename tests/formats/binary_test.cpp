@@ -119,6 +119,12 @@ TEST_F(CaffeWeights, OldLayersShapesAndDoublesAreRead) {
       (TensorMap{{"a.weight", {{2, 3}, {1, 2, 3, 4, 5, 6}}}, {"a.bias", {{2}, {7, 8}}}}));
 }
 
+TEST_F(CaffeWeights, TheFirstFormIsRead) {
+  const std::string bias = old_shape(1, 1, 1, 2) + delimited(5, raw({7.0F, 8.0F}));
+  EXPECT_EQ(read(delimited(2, delimited(1, delimited(1, "b") + delimited(50, bias)))).variables,
+            (TensorMap{{"b.bias", {{2}, {7, 8}}}}));
+}
+
 TEST_F(CaffeWeights, WhatDoesNotFitIsRefused) {
   const std::string good = layer("b", blob({2}, {7, 8}));
   const std::vector<std::pair<std::string, std::string>> cases{

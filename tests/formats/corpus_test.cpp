@@ -30,12 +30,7 @@ TEST_F(CaffeCorpus, ShapesAreCaffesInTheNetAndInItsDeployNet) {
     const nlohmann::json expected = nlohmann::json::parse(line);
     const std::string file = expected["file"];
     SCOPED_TRACE(file);
-    Graph original;
-    const auto missing = problems([&] { original = test::build(read_net(corpus_ / file, {}, notify_)); });
-    EXPECT_THAT(missing,
-                testing::Each(testing::ContainsRegex("the layer type \"(Crop|Deconvolution|Embed|LSTM|PReLU)\"")));
-    if (!missing.empty()) continue;
-
+    const Graph original = test::build(read_net(corpus_ / file, {}, notify_));
     for (const Graph& made : {original, graph(write_deploy(original, file), {})}) {
       for (const auto& [blob, dims] : expected["blobs"].items()) {
         ASSERT_TRUE(made.find(blob)) << blob;
@@ -44,7 +39,7 @@ TEST_F(CaffeCorpus, ShapesAreCaffesInTheNetAndInItsDeployNet) {
     }
     ++compared;
   }
-  EXPECT_GE(compared, 28);
+  EXPECT_GE(compared, 34);
 }
 
 TEST_F(CaffeCorpus, EveryFileIsReadOrRefusedWithAPlace) {

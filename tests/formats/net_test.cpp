@@ -80,7 +80,8 @@ TEST_F(CaffeNet, DataLayersBecomeFeeds) {
       layer { type: "HDF5Data" top: "h" top: "i" top: "j" hdf5_data_param { source: "list" batch_size: 8 } }
       layer { type: "MemoryData" top: "m" top: "n" memory_data_param { batch_size: 4 channels: 3 height: 2 width: 1 } }
       layer { type: "Input" top: "p" input_param { shape { dim: [5, 6] } } }
-      layer { type: "DummyData" top: "q" dummy_data_param { num: 5 channels: 1 height: 2 width: 3 } })");
+      layer { type: "DummyData" top: "q" dummy_data_param { num: 5 channels: 1 height: 2 width: 3
+                                                            data_filler { type: "gaussian" } } })");
   ASSERT_EQ(read.feeds.size(), 5);
   const Feed& first = read.feeds[0];
   EXPECT_TRUE(std::filesystem::equivalent(first.source, scratch_.path() / "db"));
@@ -178,7 +179,7 @@ TEST_F(CaffeNet, ForksAndLaterLayersAreRead) {
 }
 
 TEST_F(CaffeNet, TheGraphServesAnotherBatch) {
-  for (const char* fields : {"type: 'Flatten'", "type: 'Split'", "type: 'Power' power_param { shift: 1 }",
+  for (const char* fields : {"type: 'Flatten'", "type: 'Split'", "type: 'PReLU'", "type: 'ArgMax'", "type: 'MVN'", "type: 'Power' power_param { shift: 1 }",
                              "type: 'Reshape' reshape_param { axis: 1 shape { dim: [4, 3] } }"}) {
     const Graph other = with_input_shapes(one_layer("2, 3, 4", fields), {{"x", {5, 3, 4}}});
     EXPECT_EQ(other.shape(other.find("y"))[0], 5) << fields;
@@ -206,7 +207,13 @@ TEST_F(CaffeNet, ABadLayerIsNamedOnceWithItsLineAndCause) {
       {"type: 'Slice' top: 'z' slice_param { slice_point: 9 }", "an empty part"},
       {"type: 'Reshape' reshape_param { axis: -9 }", "do not fit its input"},
       {"type: 'Reshape' reshape_param { shape { dim: [7, -1] } }", "cannot take shape"},
-      {"type: 'Power' power_param { power: 2 }", "power 2 is not supported"},
+      {"type: 'Log' log_param { base: 1 }", "should be positive and not 1"},
+      {"type: 'Crop' bottom: 'x' crop_param { offset: 1 }", "do not fit axis 2"},
+      {"type: 'SPP' spp_param { pyramid_height: 5 }", "too small for 8 bins a side"},
+      {"type: 'Embed' embed_param { num_output: 2 }", "an input_dim"},
+      {"type: 'LSTM' bottom: 'x' recurrent_param { num_output: 2 }", "should have shape [2, 4], not"},
+      {"type: 'RNN' bottom: 'x' recurrent_param { num_output: 2 expose_hidden: 1 }", "3 or 4 bottoms and 2 top(s)"},
+      {"type: 'Filter' bottom: 'x'", "the shapes of its tops depend on the data"},
       {"type: 'Dropout' dropout_param { dropout_ratio: 1 }", "below 1"},
       {"type: 'Eltwise'", "it needs at least 2 bottom(s), but has 1"},
       {"type: 'ReLU' top: 'z'", "it can have at most 1 top(s), but has 2"},
@@ -232,7 +239,7 @@ TEST_F(CaffeNet, BadInputsAndSharingAreRefused) {
       {"layer { type: 'Data' top: 'x' }", "it needs a batch_size"},
       {"layer { type: 'Data' top: 'x' data_param { batch_size: 1 mean_file: 'no' } }", "its mean_file \"no\" is not"},
       {input + "layer { type: 'ReLU' } layers { type: RELU }", "mixes `layer` with the older `layers`"},
-      {input + "layers { type: HINGE_LOSS }", "the layer type \"HINGE_LOSS\" is not supported"},
+      {input + "layers { type: WINDOW_DATA top: 'w' } layers { type: RELU }", "\"WindowData\" is not supported"},
       {input + R"(layer { type: 'Bias' bottom: 'x' top: 'a' param { name: 'w' lr_mult: 1 } }
                   layer { type: 'Bias' bottom: 'x' top: 'b' param { name: 'w' lr_mult: 2 } })",
        "\"w\" has another lr_mult"},

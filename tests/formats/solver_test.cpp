@@ -35,23 +35,43 @@ TEST_F(CaffeSolver, EveryFieldArrives) {
   const Solver read = solver(R"(net: "common.prototxt" type: "Adam" momentum: 0.5 momentum2: 0.75 delta: 0.125
       base_lr: 2 lr_policy: "inv" gamma: 3 power: 4 weight_decay: 5 regularization_type: "L1" clip_gradients: 6
       iter_size: 7 max_iter: 8 display: 9 average_loss: 10 test_interval: 11 test_iter: 12 test_initialization: false
-      snapshot: 13 snapshot_prefix: "p" snapshot_after_train: false random_seed: 0 solver_mode: GPU
+      snapshot: 13 snapshot_prefix: "p" snapshot_after_train: false snapshot_format: HDF5 random_seed: 0 solver_mode: GPU
       weights: "a, b" weights: "c")");
   EXPECT_THAT(read.recipe.optimizer, FieldsAre(Rule::adam, 0.5F, 0.75F, 0.125F));
-  EXPECT_THAT(read.recipe.schedule, FieldsAre(Policy::inv, 2, 3, 4, 0, testing::IsEmpty()));
-  EXPECT_THAT(read.recipe, FieldsAre(testing::_, testing::_, 5, Regularizer::l1, 6, 7));
-  EXPECT_THAT(read, FieldsAre(testing::_, 8, 9, 10, 11, ElementsAre(12), false, 13, "p", false, testing::Optional(0U),
+  EXPECT_THAT(read.recipe.schedule, FieldsAre(Policy::inv, 2, 3, 4, 0, testing::IsEmpty(), 0, 0));
+  EXPECT_THAT(read.recipe, FieldsAre(testing::_, testing::_, 5, Regularizer::l1, 6, 7, testing::_));
+  EXPECT_THAT(read, FieldsAre(testing::_, 8, 9, 10, 11, ElementsAre(12), false, 13, "p", false, true, testing::Optional(0U),
                               ElementsAre("a", "b", "c"), true, testing::_, testing::SizeIs(1)));
   EXPECT_THAT(notices_, testing::IsEmpty());
 }
 
 TEST_F(CaffeSolver, DefaultsAreCaffes) {
   const Solver read = with("");
-  EXPECT_THAT(read.recipe, FieldsAre(FieldsAre(Rule::sgd, 0, 0, 1e-8F), testing::_, 0, Regularizer::l2, -1, 1));
+  EXPECT_THAT(read.recipe, FieldsAre(FieldsAre(Rule::sgd, 0, 0, 1e-8F), testing::_, 0, Regularizer::l2, -1, 1, FieldsAre(Trust::Policy::none, 0, 0)));
   EXPECT_FALSE(read.seed);
   EXPECT_FALSE(read.asks_for_gpu);
   EXPECT_TRUE(read.test_nets.empty());
   EXPECT_THAT(with("solver_type: RMSPROP").recipe.optimizer, FieldsAre(Rule::rmsprop, 0, 0.99F, 1e-8F));
+}
+
+TEST_F(CaffeSolver, TheForksWarmUpAndTrust) {
+  for (const char* fields : {"warmup_iter: 5 warmup_start_lr: 0.25", "rampup_interval: 5 rampup_lr: 0.25"}) {
+    const Schedule schedule = with(fields).recipe.schedule;
+    EXPECT_EQ(schedule.warmup, 5);
+    EXPECT_EQ(schedule.warmup_start, 0.25F);
+  }
+  using enum Trust::Policy;
+  EXPECT_THAT(with("local_lr_auto: true weight_decay: 2").recipe.trust, FieldsAre(scale, 0.001F, 2));
+  EXPECT_THAT(with("local_lr_auto: true local_gw_ratio: 3").recipe.trust, FieldsAre(scale, 3, 0));
+  EXPECT_THAT(with("larc: true weight_decay: 2").recipe.trust, FieldsAre(scale, 0.001F, 0));
+  EXPECT_THAT(with("larc: true larc_policy: 'clip' larc_eta: 3").recipe.trust, FieldsAre(clip, 3, 0));
+  EXPECT_THAT(notices_, testing::IsEmpty());
+
+  EXPECT_EQ(with("larc_eta: 3").recipe.trust.policy, none);
+  EXPECT_THAT(notices_, ElementsAre("solver.prototxt:2: larc_eta has no effect with larc off"));
+  EXPECT_THAT([&] { with("larc: true larc_policy: 'auto'"); }, refuses("must be scale or clip"));
+  EXPECT_THAT([&] { with("larc: true local_lr_auto: true"); }, refuses("exclude each other"));
+  EXPECT_THAT([&] { with("warmup_iter: 1 rampup_interval: 1"); }, refuses("give only one"));
 }
 
 TEST_F(CaffeSolver, TestNetsComeInCaffesOrderEachInItsState) {

@@ -19,6 +19,13 @@ TEST(Schedule, StepsFallOnTheirIteration) {
   EXPECT_EQ(rate_at(multistep, 99, 100), 2);
 }
 
+TEST(Schedule, WarmUpGoesStraightTowardsTheBase) {
+  const Schedule warm = {.policy = Policy::exp, .base = 8, .gamma = 0.5, .warmup = 3, .warmup_start = 2};
+  EXPECT_EQ(rate_at(warm, 0, 100), 2);
+  EXPECT_FLOAT_EQ(rate_at(warm, 2, 100), 6);
+  EXPECT_EQ(rate_at(warm, 3, 100), 1);
+}
+
 TEST(Schedule, SmoothPoliciesFollowTheirFormulas) {
   EXPECT_EQ(rate_at({.policy = Policy::fixed, .base = 8, .gamma = 0.5}, 7, 100), 8);
   EXPECT_EQ(rate_at({.policy = Policy::exp, .base = 8, .gamma = 0.5}, 4, 100), 0.5);

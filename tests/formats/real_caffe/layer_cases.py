@@ -5,6 +5,7 @@ so that each of its elements gets a gradient of its own.
 """
 
 IMAGE = (2, 3, 5, 4)
+FROZEN = "param { lr_mult: 0 }"
 
 
 def shape(dims):
@@ -16,13 +17,13 @@ def layer(name, kind, bottoms, tops, rest=""):
     return " ".join(f"layer {{ name: '{name}' type: '{kind}' {' '.join(blobs)} {rest} }}".split())
 
 
-def learned(name, dims):
-    return layer(name, "Parameter", "", name, f"parameter_param {{ {shape(dims)} }}")
+def learned(name, dims, rest=""):
+    return layer(name, "Parameter", "", name, f"parameter_param {{ {shape(dims)} }} {rest}")
 
 
-def labels(dims):
-    """The recorder fills this input with classes 0 to 2."""
-    return layer("label", "Input", "", "label", f"input_param {{ {shape(dims)} }}")
+def labels(dims, name="label"):
+    """The recorder fills "label" with classes 0 to 2, and "flag" with 0 and 1."""
+    return layer(name, "Input", "", name, f"input_param {{ {shape(dims)} }}")
 
 
 def probe(blob):
@@ -42,14 +43,52 @@ def with_param(kind, block):
     return lambda fields, *inputs, **more: single(kind, f"{block} {{ {fields} }}", *inputs, **more)
 
 
-def softmax_loss(rest="", scores=(4, 3, 2, 2), label=(4, 1, 2, 2)):
-    return [learned("a", scores), labels(label), layer("it", "SoftmaxWithLoss", "a label", "loss", rest)]
+def without_gradient(kind, rest, dims=IMAGE):
+    return [learned("a", dims), layer("it", kind, "a", "y", rest), probe("a")]
 
 
-def accuracy(fields, scores, label):
+def indexed(kind, bottoms, rest, dims):
+    return [labels(dims), layer("it", kind, bottoms, "y", rest), probe("y")]
+
+
+def loss(kind, rest="", scores=(4, 3, 2, 2), label=(4, 1, 2, 2), target="label"):
+    return [learned("a", scores), labels(label, target), layer("it", kind, f"a {target}", "loss", rest)]
+
+
+def softmax_loss(*arguments):
+    return loss("SoftmaxWithLoss", *arguments)
+
+
+def sigmoid_loss(fields, target="label"):
+    return loss("SigmoidCrossEntropyLoss", f"loss_param {{ {fields} }}", (4, 5), (4, 5), target)
+
+
+def infogain_loss(rest, scores=(4, 3, 2, 2), label=(4, 2, 2)):
+    matrix = learned("gains", (3, 3), FROZEN)
+    return [learned("a", scores), labels(label), matrix, layer("it", "InfogainLoss", "a label gains", "loss", rest)]
+
+
+def contrastive_loss(fields):
+    pair = layer("it", "ContrastiveLoss", "a b flag", "loss", f"contrastive_loss_param {{ {fields} }}")
+    return [learned("a", (8, 3)), learned("b", (8, 3)), labels((8,), "flag"), pair]
+
+
+def recurrent(kind, x=(4, 2, 3), static=None, states=0):
+    """Four steps of two streams by default. `states` is the number of those that are exposed."""
+    inputs = {"a": x, "b": static} if static else {"a": x}
+    inputs.update(dict.fromkeys("hc"[:states], (1, x[1], 2)))
+    tops = "yzw"[: 1 + states]
+    bottoms = " ".join(["a", "flag", *list(inputs)[1:]])
+    fields = f"recurrent_param {{ num_output: 2 expose_hidden: {int(states > 0)} }}"
+    # Caffe passes no gradient through the exposed states.
+    sources = [learned(name, dims, FROZEN if name in "hc" else "") for name, dims in inputs.items()]
+    return [*sources, labels(x[:2], "flag"), layer("it", kind, bottoms, " ".join(tops), fields), probe("y")]
+
+
+def accuracy(fields, scores, label, tops="accuracy"):
     return [
         *softmax_loss("softmax_param { axis: -1 }" if "axis" in fields else "", scores, label),
-        layer("accuracy", "Accuracy", "a label", "accuracy", f"accuracy_param {{ {fields} }}"),
+        layer("accuracy", "Accuracy", "a label", tops, f"accuracy_param {{ {fields} }}"),
     ]
 
 
@@ -66,6 +105,14 @@ bias = with_param("Bias", "bias_param")
 lrn = with_param("LRN", "lrn_param")
 eltwise = with_param("Eltwise", "eltwise_param")
 reshape = with_param("Reshape", "reshape_param")
+deconvolution = with_param("Deconvolution", "convolution_param")
+im2col = with_param("Im2col", "convolution_param")
+crop = with_param("Crop", "crop_param")
+power = with_param("Power", "power_param")
+prelu = with_param("PReLU", "prelu_param")
+reduction = with_param("Reduction", "reduction_param")
+mvn = with_param("MVN", "mvn_param")
+spp = with_param("SPP", "spp_param")
 
 SMALL = (2, 3, 2, 2)
 PLANE = (1, 2, 7, 6)
@@ -179,6 +226,85 @@ CASES = {
     "accuracy_top_k": accuracy("top_k: 2", (16, 5), (16,)),
     "accuracy_ignoring": accuracy("ignore_label: 2", (4, 3, 2, 2), (4, 2, 2)),
     "accuracy_axis": accuracy("axis: 2", (4, 4, 3), (4, 4)),
+    "accuracy_of_each_class": accuracy("top_k: 2", (8, 4, 2), (8, 2), "accuracy z"),
+    "deconvolution": deconvolution("num_output: 2 kernel_size: 4 stride: 2 pad: 1", SMALL),
+    "deconvolution_grouped": deconvolution("num_output: 6 group: 3 kernel_size: 2 stride: 3 bias_term: false", SMALL),
+    "deconvolution_dilated": deconvolution("num_output: 2 kernel_h: 2 kernel_w: 3 dilation: 2", SMALL),
+    "deconvolution_3d": deconvolution("num_output: 2 kernel_size: 2 stride: 2", (1, 3, 2, 1, 2)),
+    "im2col": im2col("kernel_size: 2", (2, 2, 3, 3)),
+    "im2col_padded_strided": im2col("kernel_h: 3 kernel_w: 2 pad: 1 stride: 2 dilation: [1, 2]", (1, 2, 5, 4)),
+    "spp": spp("pyramid_height: 3", PLANE),
+    "spp_average": spp("pyramid_height: 2 pool: AVE", PLANE),
+    "spp_one_level": spp("pyramid_height: 1", SMALL),
+    "crop": crop("offset: 1", IMAGE, SMALL),
+    "crop_channels": crop("axis: 1 offset: [1, 2, 0]", IMAGE, (1, 2, 2, 3)),
+    "crop_3d": crop("axis: -3", (1, 2, 3, 3, 3), (1, 1, 2, 1, 2)),
+    "tile": single("Tile", "tile_param { tiles: 2 }", SMALL),
+    "tile_last_axis": single("Tile", "tile_param { axis: -1 tiles: 3 }", (2, 3)),
+    "batch_reindex": [learned("a", (3, 2, 2)), *indexed("BatchReindex", "a label", "", (5,))],
+    "embed": indexed("Embed", "label", "embed_param { input_dim: 4 num_output: 3 }", (3, 2)),
+    "embed_without_bias": indexed("Embed", "label", "embed_param { input_dim: 3 num_output: 2 bias_term: 0 }", (5,)),
+    "prelu": prelu("", SMALL),
+    "prelu_shared": prelu("channel_shared: true", SMALL),
+    "prelu_matrix": prelu("", (4, 3)),
+    "elu": single("ELU", "elu_param { alpha: 0.7 }", SMALL),
+    "abs_val": single("AbsVal", "", SMALL),
+    "bnll": single("BNLL", "", SMALL),
+    "exp": single("Exp", "", SMALL),
+    "exp_settings": single("Exp", "exp_param { base: 3 scale: -0.5 shift: 1 }", SMALL),
+    "log": single("Log", "log_param { shift: 2 }", SMALL),
+    "log_settings": single("Log", "log_param { base: 10 scale: -0.5 shift: 1 }", SMALL),
+    "power_square": power("power: 2 scale: 0.5 shift: -0.25", SMALL),
+    "power_cube": power("power: 3", SMALL),
+    "power_inverse_root": power("power: -0.5 shift: 2", SMALL),
+    "power_zero": power("power: 0", SMALL),
+    "threshold": without_gradient("Threshold", "threshold_param { threshold: 0.3 }", SMALL),
+    "arg_max": without_gradient("ArgMax", ""),
+    "arg_max_with_values": without_gradient("ArgMax", "argmax_param { top_k: 3 out_max_val: true }", (2, 400)),
+    "arg_max_axis": without_gradient("ArgMax", "argmax_param { axis: 1 top_k: 2 }", SMALL),
+    "arg_max_axis_values": without_gradient("ArgMax", "argmax_param { axis: -1 out_max_val: true }", SMALL),
+    "reduction_sum": [learned("a", SMALL), layer("it", "Reduction", "a", "y", "loss_weight: 0.5")],
+    "reduction_mean": reduction("operation: MEAN axis: 2 coeff: -2", SMALL),
+    "reduction_asum": reduction("operation: ASUM axis: 1", SMALL),
+    "reduction_sumsq": reduction("operation: SUMSQ axis: -1 coeff: 0.5", SMALL),
+    "mvn": mvn("", (2, 2, 3, 2)),
+    "mvn_across_channels": mvn("across_channels: true", SMALL),
+    "mvn_mean_only": mvn("normalize_variance: false", SMALL),
+    "sigmoid_loss": sigmoid_loss("", "flag"),
+    "sigmoid_loss_valid": sigmoid_loss("ignore_label: 2 normalization: VALID"),
+    "sigmoid_loss_full": sigmoid_loss("ignore_label: 2 normalization: FULL"),
+    "sigmoid_loss_normalize_true": sigmoid_loss("ignore_label: 2 normalize: true"),
+    "hinge_loss": loss("HingeLoss", "", (5, 3), (5,)),
+    "hinge_loss_l2": loss("HingeLoss", "hinge_loss_param { norm: L2 } loss_weight: 2", (5, 4, 1, 1), (5, 1, 1, 1)),
+    "multinomial_logistic_loss": [
+        learned("a", (5, 3)),
+        labels((5,)),
+        layer("softmax", "Softmax", "a", "y"),
+        layer("it", "MultinomialLogisticLoss", "y label", "loss"),
+    ],
+    "infogain_loss": infogain_loss("", (5, 3), (5,)),
+    "infogain_loss_valid": infogain_loss("loss_param { ignore_label: 1 }"),
+    "infogain_loss_full": infogain_loss("loss_param { ignore_label: 1 normalization: FULL }"),
+    "infogain_loss_none": infogain_loss("loss_param { normalization: NONE }"),
+    "infogain_loss_axis": infogain_loss(
+        "infogain_loss_param { axis: 2 } loss_param { normalization: BATCH_SIZE }", (2, 2, 3, 2), (2, 2, 2)
+    ),
+    "contrastive_loss": contrastive_loss("margin: 2.2"),
+    "contrastive_loss_legacy": contrastive_loss("margin: 5 legacy_version: true"),
+    "lstm": recurrent("LSTM"),
+    "lstm_one_step": recurrent("LSTM", (1, 3, 2, 2)),
+    "lstm_static_input": recurrent("LSTM", static=(2, 2, 2)),
+    "lstm_exposed": recurrent("LSTM", static=(2, 3), states=2),
+    "rnn": recurrent("RNN"),
+    "rnn_static_input": recurrent("RNN", static=(2, 4)),
+    "rnn_exposed": recurrent("RNN", states=1),
+    "lstm_unit": [
+        learned("a", (1, 3, 2)),
+        learned("b", (1, 3, 8)),
+        labels((1, 3), "flag"),
+        layer("it", "LSTMUnit", "a b flag", "y z"),
+        *map(probe, "yz"),
+    ],
     "shared_parameters": [
         learned("a", (3, 4)),
         dense("first", "a", "h", "param { name: 'w' } param { name: 'b' }"),

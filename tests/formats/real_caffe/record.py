@@ -5,6 +5,7 @@ tests/formats/real_caffe/python tests/formats/real_caffe/record.py
 
 import json
 import os
+import shutil
 import tempfile
 import zlib
 from pathlib import Path
@@ -16,7 +17,16 @@ from layer_cases import CASES
 
 HERE = Path(__file__).resolve().parent
 EXPECTED = HERE.parent / "expected"
+CORPUS = HERE.parents[3] / "shared/caffe/corpus"
 STEPS = 10
+
+LENET = "ethereon+caffe-tensorflow/examples/mnist/lenet"
+MTCNN = "kpzhang93+MTCNN_face_detection_alignment/code/codes/MTCNNv1/model/det"
+MTCNN_SIZES = [(1, 12, 12), (1, 17, 24), (1, 31, 19), (2, 24, 24), (3, 48, 48)]
+PREDICTIONS = [
+    (f"{LENET}.prototxt", f"{LENET}_iter_10000.caffemodel", (3, 1, 28, 28)),
+    *[(f"{MTCNN}{i}.prototxt", f"{MTCNN}{i}.caffemodel", (2, 3, *size)) for i, *size in MTCNN_SIZES],
+]
 
 # What each run adds to `max_iter` and the net. Rates are high, so that ten steps move the weights far.
 SOLVERS = {
@@ -58,6 +68,10 @@ def variables(net):
             suffixes = ["running_mean", "running_var", "running_count"]
         elif kind == "Bias" or (len(net.bottom_names[name]) > 1 and kind == "Scale"):
             suffixes = ["bias"]
+        elif kind in ("LSTM", "RNN"):
+            output = ["output_weight", "output_bias"] if kind == "RNN" else []
+            static = ["static_weight"] * (len(blobs) - len(output) - 3)
+            suffixes = ["weight", "bias", *static, "recurrent_weight", *output]
         else:
             suffixes = ["weight", "bias"]
         for i, blob in enumerate(blobs):
@@ -74,9 +88,9 @@ def record_layer(name, lines):
     for variable, _, kind, blob in variables(net):
         blob.data[...] = draw(random, blob.data.shape, 0.5 if kind == "BatchNorm" else -1.5)
         case["variables"][variable] = tensor(blob.data)
-    if "label" in net.blobs:
-        net.blobs["label"].data[...] = random.randint(0, 3, net.blobs["label"].data.shape)
-        case["inputs"]["label"] = tensor(net.blobs["label"].data)
+    for blob in net.inputs:
+        net.blobs[blob].data[...] = random.randint(0, 3 if blob == "label" else 2, net.blobs[blob].data.shape)
+        case["inputs"][blob] = tensor(net.blobs[blob].data)
 
     net.forward()
     results = ("y", "z", "w", "loss", "accuracy")
@@ -132,6 +146,29 @@ def record_solver(name, settings):
     }
 
 
+def record_snapshot(name, snapshot_format):
+    """Caffe's files from the middle of a solver's run."""
+    Path("solver.prototxt").write_text(
+        f"net: '{HERE / 'smooth_net.prototxt'}' max_iter: {STEPS} {SOLVERS[name]} "
+        f"snapshot_prefix: '{name}' snapshot_format: {snapshot_format}"
+    )
+    solver = caffe.get_solver("solver.prototxt")
+    solver.net.copy_from(str(EXPECTED / "smooth_net.caffemodel"))
+    solver.step(STEPS // 2)
+    solver.snapshot()
+    for file in Path().glob(f"{name}_iter_*"):
+        shutil.copy(str(file), str(EXPECTED))
+
+
+def record_prediction(net_file, weights, shape):
+    """The outputs of a published net, for samples that a test can draw again."""
+    net = caffe.Net(str(CORPUS / net_file), caffe.TEST, weights=str(CORPUS / weights))
+    net.blobs["data"].reshape(*shape)
+    net.blobs["data"].data[...] = np.random.RandomState(0).uniform(-1, 1, shape)
+    outputs = {name: tensor(array) for name, array in net.forward().items()}
+    return {"net": net_file, "weights": weights, "shape": shape, "outputs": outputs}
+
+
 def write_lines(name, records):
     (EXPECTED / name).write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
 
@@ -142,6 +179,10 @@ def main():
         write_lines("layers.jsonl", [record_layer(name, lines) for name, lines in CASES.items()])
         write_lines("smooth_net.json", [record_start()])
         write_lines("solvers.jsonl", [record_solver(name, settings) for name, settings in SOLVERS.items()])
+        record_snapshot("sgd_multistep_l1", "BINARYPROTO")
+        record_snapshot("adam", "HDF5")
+        if CORPUS.exists():
+            write_lines("predictions.jsonl", [record_prediction(*prediction) for prediction in PREDICTIONS])
 
 
 if __name__ == "__main__":

@@ -148,7 +148,7 @@ ValueIds lstm_unit(const LayerBuilder& b) {
   const Shape cell = b.shape();
   if (cell.rank() != 3 || cell[0] != 1) throw InputError("its cell {} should be [1, streams, outputs]", cell);
   expect_shape(b, 1, cell.with(2, kGates * cell[2]));
-  expect_shape(b, 2, {1, 1, cell[1]});
+  expect_shape(b, 2, {1, cell[1]});
   const State next = lstm_step(b, b.bottoms[0], b.bottoms[1], b.add(Reshape{{1, -1, 1}}, {b.bottoms[2]}));
   return {next.cell, next.hidden};
 }
