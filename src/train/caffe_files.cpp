@@ -1,5 +1,6 @@
 #include "train/caffe_files.h"
 
+#include "core/error.h"
 #include "data/hdf5_tree.h"
 #include "data/sources/hdf5_file.h"
 #include "formats/caffe/files.h"
