@@ -41,14 +41,17 @@ int64_t read_dataset(hid_t file, const std::string& path, int64_t room, Hdf5Tree
   const std::vector<hsize_t> dims = hdf5::extents_of(*Handle(H5Dget_space(*dataset)));
   const Shape shape(std::vector<int64_t>(dims.begin(), dims.end()));
   const H5T_class_t kind = H5Tget_class(*type);
-  const auto read = [&](hid_t as, void* values) { checked(H5Dread(*dataset, as, H5S_ALL, H5S_ALL, H5P_DEFAULT, values)); };
+  const auto read = [&](hid_t as, void* values) {
+    checked(H5Dread(*dataset, as, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+  };
 
   if (kind == H5T_STRING && shape.elements() == 1) {
     tree.texts[path] = read_text(*dataset, *type);
   } else if (kind == H5T_INTEGER && shape.elements() == 1) {
     read(H5T_NATIVE_INT64, &tree.integers[path]);
   } else if (kind == H5T_INTEGER || kind == H5T_FLOAT) {
-    if (shape.elements() > room) throw InputError("with it, the file is beyond the limit of {} values", Hdf5Tree::kMaxValues);
+    if (shape.elements() > room)
+      throw InputError("with it, the file is beyond the limit of {} values", Hdf5Tree::kMaxValues);
     if (shape.elements() > 0 && H5Dget_storage_size(*dataset) == 0) throw InputError("its values were never written");
     read(H5T_NATIVE_FLOAT, (tree.arrays[path] = Tensor::filled(shape, 0)).values.data());
     return shape.elements();
@@ -91,7 +94,8 @@ std::string write_hdf5_tree(const Hdf5Tree& tree) {
   checked(H5Pset_libver_bounds(*access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
   const Handle file(H5Fcreate("/in memory", H5F_ACC_TRUNC, H5P_DEFAULT, *access));
 
-  for (const auto& [path, array] : tree.arrays) write_dataset(*file, path, H5T_NATIVE_FLOAT, array.shape, array.values.data());
+  for (const auto& [path, array] : tree.arrays)
+    write_dataset(*file, path, H5T_NATIVE_FLOAT, array.shape, array.values.data());
   for (const auto& [path, integer] : tree.integers) write_dataset(*file, path, H5T_NATIVE_INT64, {1}, &integer);
   for (const auto& [path, text] : tree.texts) {
     const Handle type(H5Tcopy(H5T_C_S1));

@@ -158,9 +158,8 @@ Graph update_graph(const Graph& net, const Recipe& recipe) {
     ValueIds inputs{graph.add_variable(parameter), gradients[i], rate, clip};
     if (trusts) inputs[Update::kRate] = graph.add(TrustedRate{recipe.trust, gradient_factor}, inputs, {parameter.name});
     for (int k = 0; k < recipe.optimizer.histories(); ++k) {
-      inputs.push_back(graph.add_variable({.name = history_name(parameter.name, k),
-                                           .role = Variable::Role::history,
-                                           .shape = parameter.shape}));
+      inputs.push_back(graph.add_variable(
+          {.name = history_name(parameter.name, k), .role = Variable::Role::history, .shape = parameter.shape}));
     }
     const Update update{.optimizer = recipe.optimizer,
                         .rate_multiplier = trusts ? 1 : parameter.rate_multiplier,

@@ -20,7 +20,8 @@ std::string history_path(size_t index) { return fmt::format("history/{}", index)
 caffe::SolverState read_hdf5_state(const fs::path& file) {
   Hdf5Tree tree = read_hdf5_tree(file);
   if (!tree.integers.contains("iter")) {
-    throw InputError("{}: it is HDF5, but no solver's state; to start from weights, give them as --weights", file.string());
+    throw InputError("{}: it is HDF5, but no solver's state; to start from weights, give them as --weights",
+                     file.string());
   }
   caffe::SolverState state{tree.integers["iter"], tree.integers["current_step"], tree.texts["learned_net"]};
   while (auto history = tree.arrays.extract(history_path(state.histories.size()))) {

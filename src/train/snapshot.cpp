@@ -80,7 +80,9 @@ void Snapshots::note_earlier_files() const {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(prefix_), ignored)) {
     if (!entry.path().filename().string().starts_with(stem)) continue;
-    engine_.context().notify(fmt::format("there are snapshots {}_iter_* already; as in Caffe, new ones replace those of the same iterations", prefix_.string()));
+    engine_.context().notify(
+        fmt::format("there are snapshots {}_iter_* already; as in Caffe, new ones replace those of the same iterations",
+                    prefix_.string()));
     return;
   }
 }
@@ -102,9 +104,12 @@ void Snapshots::save_if_due(int64_t iteration) const {
 void Snapshots::save(int64_t iteration) const {
   const auto read = [&](const std::string& name) { return engine_.backend().read(name); };
   const fs::path weights_file = path(iteration, "caffemodel");
-  create_folder(folder_of(prefix_));
   TensorMap weights;
-  for (const Variable& variable : net_.variables()) weights[variable.name] = read(variable.name);
+  for (const Variable& variable : net_.variables()) {
+    // The checkpoint of this iteration comes next, and will stop the run.
+    if (!all_finite((weights[variable.name] = read(variable.name)).values)) return;
+  }
+  create_folder(folder_of(prefix_));
   write_file(weights_file, write_caffe_weights(net_, std::exchange(weights, {}), as_hdf5_));
 
   // The state comes second, so that none is ever without its weights.

@@ -9,7 +9,8 @@
 #include "formats/caffe/solver_state.h"
 #include "train/engine.h"
 
-// Caffe's snapshots: PREFIX_iter_N.caffemodel and PREFIX_iter_N.solverstate. A run's own checkpoints are apart from them.
+// Caffe's snapshots: PREFIX_iter_N.caffemodel and PREFIX_iter_N.solverstate. A run's own checkpoints are apart from
+// them.
 
 namespace convoy {
 

@@ -54,8 +54,8 @@ class Trainer {
       if (metrics_ && (last || is_due(solver_.display_interval, iteration))) {
         metrics_->add_training(iteration, loss(), rate, step.outputs);
       }
-      if (last || is_due(solver_.snapshot_interval, iteration)) save_checkpoint(iteration);
       setup_.snapshots.save_if_due(iteration);
+      if (last || is_due(solver_.snapshot_interval, iteration)) save_checkpoint(iteration);
     }
     return finish();
   }

@@ -179,8 +179,9 @@ TEST_F(CaffeNet, ForksAndLaterLayersAreRead) {
 }
 
 TEST_F(CaffeNet, TheGraphServesAnotherBatch) {
-  for (const char* fields : {"type: 'Flatten'", "type: 'Split'", "type: 'PReLU'", "type: 'ArgMax'", "type: 'MVN'", "type: 'Power' power_param { shift: 1 }",
-                             "type: 'Reshape' reshape_param { axis: 1 shape { dim: [4, 3] } }"}) {
+  for (const char* fields :
+       {"type: 'Flatten'", "type: 'Split'", "type: 'PReLU'", "type: 'ArgMax'", "type: 'MVN'",
+        "type: 'Power' power_param { shift: 1 }", "type: 'Reshape' reshape_param { axis: 1 shape { dim: [4, 3] } }"}) {
     const Graph other = with_input_shapes(one_layer("2, 3, 4", fields), {{"x", {5, 3, 4}}});
     EXPECT_EQ(other.shape(other.find("y"))[0], 5) << fields;
   }

@@ -40,14 +40,15 @@ TEST_F(CaffeSolver, EveryFieldArrives) {
   EXPECT_THAT(read.recipe.optimizer, FieldsAre(Rule::adam, 0.5F, 0.75F, 0.125F));
   EXPECT_THAT(read.recipe.schedule, FieldsAre(Policy::inv, 2, 3, 4, 0, testing::IsEmpty(), 0, 0));
   EXPECT_THAT(read.recipe, FieldsAre(testing::_, testing::_, 5, Regularizer::l1, 6, 7, testing::_));
-  EXPECT_THAT(read, FieldsAre(testing::_, 8, 9, 10, 11, ElementsAre(12), false, 13, "p", false, true, testing::Optional(0U),
-                              ElementsAre("a", "b", "c"), true, testing::_, testing::SizeIs(1)));
+  EXPECT_THAT(read, FieldsAre(testing::_, 8, 9, 10, 11, ElementsAre(12), false, 13, "p", false, true,
+                              testing::Optional(0U), ElementsAre("a", "b", "c"), true, testing::_, testing::SizeIs(1)));
   EXPECT_THAT(notices_, testing::IsEmpty());
 }
 
 TEST_F(CaffeSolver, DefaultsAreCaffes) {
   const Solver read = with("");
-  EXPECT_THAT(read.recipe, FieldsAre(FieldsAre(Rule::sgd, 0, 0, 1e-8F), testing::_, 0, Regularizer::l2, -1, 1, FieldsAre(Trust::Policy::none, 0, 0)));
+  EXPECT_THAT(read.recipe, FieldsAre(FieldsAre(Rule::sgd, 0, 0, 1e-8F), testing::_, 0, Regularizer::l2, -1, 1,
+                                     FieldsAre(Trust::Policy::none, 0, 0)));
   EXPECT_FALSE(read.seed);
   EXPECT_FALSE(read.asks_for_gpu);
   EXPECT_TRUE(read.test_nets.empty());

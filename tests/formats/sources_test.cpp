@@ -52,15 +52,18 @@ TEST_F(CaffeSources, ImageDataIsTheSameFeedInEveryForm) {
     const Resize resize{.kind = Resize::Kind::stretch, .height = 5, .width = 6, .antialias = false};
     EXPECT_EQ(feed.transform, (Transform{.scale = 0.5F, .crop = 4, .color = Color::bgr, .resize = resize}));
   }
-  const Feed grey = net("layer { type: 'ImageData' top: 'x' image_data_param { is_color: 0 root_folder: 'r/' } }").feeds.at(0);
+  const Feed grey =
+      net("layer { type: 'ImageData' top: 'x' image_data_param { is_color: 0 root_folder: 'r/' } }").feeds.at(0);
   EXPECT_EQ(grey.transform, Transform{.color = Color::grey});
   EXPECT_EQ(grey.root, "r/");
   EXPECT_TRUE(grey.shuffle);
-  EXPECT_THAT([&] { net("layer { type: 'ImageData' top: 'x' image_data_param { new_width: 2 } }"); }, refuses("or neither"));
+  EXPECT_THAT([&] { net("layer { type: 'ImageData' top: 'x' image_data_param { new_width: 2 } }"); },
+              refuses("or neither"));
 }
 
 TEST_F(CaffeSources, ADataLayerThatIsNotSupportedWaitsForOtherData) {
-  const std::string data = R"(layer { name: "in" type: "AnnotatedData" top: "x" top: "l" data_param { source: "db" batch_size: 4 }
+  const std::string data =
+      R"(layer { name: "in" type: "AnnotatedData" top: "x" top: "l" data_param { source: "db" batch_size: 4 }
       transform_param { mirror: true distort_param { hue_prob: 0.5 } } })";
   const Feed feed = net(data).feeds.at(0);
   EXPECT_EQ(feed.source, "");
@@ -69,9 +72,12 @@ TEST_F(CaffeSources, ADataLayerThatIsNotSupportedWaitsForOtherData) {
   EXPECT_THAT(feed.refusal, HasSubstr("\"AnnotatedData\" is not supported"));
   EXPECT_THAT(notices_, testing::Contains("net.prototxt:2: transform_param.distort_param has no effect"));
 
-  EXPECT_THAT(problems([&] { net(data + "\nlayer { name: 'p' type: 'Python' bottom: 'x' python_param { module: 'm' layer: 'L' } }"); }),
-              ElementsAre(HasSubstr(":1: layer \"in\": the layer type \"AnnotatedData\" is not supported, but --data"),
-                          HasSubstr(":3: layer \"p\": the layer type \"Python\" is not supported: Convoy cannot run m.L")));
+  EXPECT_THAT(
+      problems([&] {
+        net(data + "\nlayer { name: 'p' type: 'Python' bottom: 'x' python_param { module: 'm' layer: 'L' } }");
+      }),
+      ElementsAre(HasSubstr(":1: layer \"in\": the layer type \"AnnotatedData\" is not supported, but --data"),
+                  HasSubstr(":3: layer \"p\": the layer type \"Python\" is not supported: Convoy cannot run m.L")));
   EXPECT_THAT([&] { net("layer { type: 'data' top: 'x' }"); }, refuses("write \"Data\""));
 }
 
@@ -91,10 +97,12 @@ TEST_F(CaffeSources, AnInfogainMatrixComesFromItsFile) {
   scratch_.write("h.binaryproto", std::string("\x08\x01\x10\x01\x18\x01\x20\x01\x2A\x04\0\0\0\x40", 14));
   const auto with_classes = [&](int classes) {
     return graph(fmt::format(R"(input: "x" input_shape {{ dim: [2, {}] }} input: "l" input_shape {{ dim: 2 }}
-        layer {{ type: "InfogainLoss" bottom: "x" bottom: "l" infogain_loss_param {{ source: "h.binaryproto" }} }})", classes));
+        layer {{ type: "InfogainLoss" bottom: "x" bottom: "l" infogain_loss_param {{ source: "h.binaryproto" }} }})",
+                             classes));
   };
   const Graph made = with_classes(1);
-  const auto matrix = std::ranges::find_if(made.nodes(), [](const Node& node) { return node.op.as<Constant>() != nullptr; });
+  const auto matrix =
+      std::ranges::find_if(made.nodes(), [](const Node& node) { return node.op.as<Constant>() != nullptr; });
   ASSERT_NE(matrix, made.nodes().end());
   EXPECT_THAT(matrix->op.as<Constant>()->values, ElementsAre(2));
   EXPECT_THAT([&] { with_classes(2); }, refuses("does not fit 2 classes"));

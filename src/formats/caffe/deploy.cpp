@@ -57,14 +57,16 @@ ValueId probabilities(Graph& graph, ValueId scores, int64_t axis) {
 ValueId sigmoid_of(Graph& graph, ValueId scores) {
   for (const Node& node : graph.nodes()) {
     const auto* activation = node.op.as<Activation>();
-    if (activation != nullptr && activation->kind == Activation::Kind::sigmoid && node.inputs[0] == scores) return node.outputs[0];
+    if (activation != nullptr && activation->kind == Activation::Kind::sigmoid && node.inputs[0] == scores)
+      return node.outputs[0];
   }
   return graph.add(Activation{Activation::Kind::sigmoid}, {scores}, {"prob"});
 }
 
 /// What the net predicts: the values that its losses and accuracies judge, and its outputs that involve neither.
 ValueIds add_predictions(Graph& graph) {
-  const std::vector<bool> scored = downstream_of(graph, [](const Node& node) { return is_score(node) || is_one_of<OneHot>(node); });
+  const std::vector<bool> scored =
+      downstream_of(graph, [](const Node& node) { return is_score(node) || is_one_of<OneHot>(node); });
   const std::vector<bool> learned = downstream_of(graph, [&](const Node& node) {
     return std::ranges::any_of(node.inputs, [&](ValueId input) { return input && graph.variable(input) != nullptr; });
   });
@@ -129,8 +131,8 @@ class DeployWriter {
     const ValueId x = node.inputs[0];
     const Node* producer = graph_.producer(x);
     const std::string& name = graph_[x].name;
-    return producer != nullptr && !is_one_of<Concat, FoldedLayer, Reduce, Reshape, Split>(*producer) && readers_.only(x) == &node &&
-           (name.empty() || name == graph_[node.outputs[0]].name);
+    return producer != nullptr && !is_one_of<Concat, FoldedLayer, Reduce, Reshape, Split>(*producer) &&
+           readers_.only(x) == &node && (name.empty() || name == graph_[node.outputs[0]].name);
   }
 
   void name_blobs(const Node& node) {
@@ -189,7 +191,7 @@ class DeployWriter {
   const Graph& graph_;
   Readers readers_;
   std::vector<bool> needed_;
-  std::vector<std::string> blobs_;                          ///< The name of each value.
+  std::vector<std::string> blobs_;                      ///< The name of each value.
   std::map<int64_t, std::vector<std::string>> stored_;  ///< The names of each node's layers in the .caffemodel.
   std::vector<std::string> unused_;
   DistinctNames layer_names_;

@@ -18,7 +18,9 @@ DeployLayer reading(std::vector<size_t> bottoms, DeployLayer layer) {
   return layer;
 }
 
-DeployLayer eltwise(std::string_view operation) { return {"Eltwise", "eltwise_param", {field("operation", operation)}}; }
+DeployLayer eltwise(std::string_view operation) {
+  return {"Eltwise", "eltwise_param", {field("operation", operation)}};
+}
 
 /// x held within [0, 1] is 1 - relu(1 - relu(x)).
 void add_unit_clip(Layers& layers) {
@@ -28,7 +30,8 @@ void add_unit_clip(Layers& layers) {
 Layers express(const Unary& op, const InputShapes& /*in*/) {
   using enum Unary::Kind;
   const Fields affine{field("scale", op.scale), field("shift", op.shift)};
-  if (op.kind == identity || op.kind == power) return {power_layer(op.scale, op.shift, op.kind == power ? op.alpha : 1)};
+  if (op.kind == identity || op.kind == power)
+    return {power_layer(op.scale, op.shift, op.kind == power ? op.alpha : 1)};
   if (op.kind == exp) return {{"Exp", "exp_param", affine}};
   if (op.kind == log) return {{"Log", "log_param", affine}};
 
@@ -109,10 +112,13 @@ Layers express(const Binary& op, const InputShapes& in) {
 Layers express(const Reduce& op, const InputShapes& in) {
   const std::vector<bool> reduced = op.reduces(in[0]);
   const auto first = static_cast<int>(std::ranges::count(reduced, false));
-  if (!std::ranges::is_sorted(reduced) || first == in[0].rank() || (op.kind != Reduce::Kind::sum && op.kind != Reduce::Kind::mean)) {
+  if (!std::ranges::is_sorted(reduced) || first == in[0].rank() ||
+      (op.kind != Reduce::Kind::sum && op.kind != Reduce::Kind::mean)) {
     throw InputError("Caffe's Reduction only sums and averages, and only along the last axes");
   }
-  Layers layers{{"Reduction", "reduction_param", {field("operation", op.kind == Reduce::Kind::sum ? "SUM" : "MEAN"), field("axis", first)}}};
+  Layers layers{{"Reduction",
+                 "reduction_param",
+                 {field("operation", op.kind == Reduce::Kind::sum ? "SUM" : "MEAN"), field("axis", first)}}};
   std::vector<int64_t> kept(first, 0);
   kept.resize(in[0].rank(), 1);
   if (op.keep_axes) layers.push_back(reshape_layer(kept));
@@ -128,13 +134,15 @@ Layers express(const Crop& op, const InputShapes& /*in*/) {
 Layers express(const Tile& op, const InputShapes& /*in*/) {
   Layers layers;
   for (size_t axis = 0; axis < op.repeats.size(); ++axis) {
-    if (op.repeats[axis] > 1) layers.push_back({"Tile", "tile_param", {field("axis", axis), field("tiles", op.repeats[axis])}});
+    if (op.repeats[axis] > 1)
+      layers.push_back({"Tile", "tile_param", {field("axis", axis), field("tiles", op.repeats[axis])}});
   }
   return layers.empty() ? Layers{power_layer(1, 0)} : layers;
 }
 
 Layers express(const Gather& op, const InputShapes& in) {
-  if (in[0].resolve_axis(op.axis) != 0 || in[1].rank() != 1) throw InputError("Caffe can only gather samples of a batch");
+  if (in[0].resolve_axis(op.axis) != 0 || in[1].rank() != 1)
+    throw InputError("Caffe can only gather samples of a batch");
   return {{"BatchReindex"}};
 }
 

@@ -228,7 +228,9 @@ DeployLayer power_layer(float scale, float shift, float exponent) {
   return layer;
 }
 
-DeployLayer reshape_layer(const std::vector<int64_t>& dims) { return {"Reshape", "reshape_param", {shape_field(dims)}}; }
+DeployLayer reshape_layer(const std::vector<int64_t>& dims) {
+  return {"Reshape", "reshape_param", {shape_field(dims)}};
+}
 
 void add_window(Fields& fields, const Window& window) {
   if (std::ranges::any_of(window, [](const WindowAxis& axis) { return axis.pad_begin != axis.pad_end; })) {
@@ -244,8 +246,9 @@ DeployLayer input_layer(const Shape& shape) { return {"Input", "input_param", {s
 
 Layers to_layers(const Graph& graph, const Node& node) {
   if (Layers spelled = spell_out(graph, node); !spelled.empty()) return spelled;
-  return express_one_of<Activation, BatchNorm, Concat, Convolution, Deconvolution, Dropout, FoldedLayer, InnerProduct, Lrn, Maximum, Pooling,
-                        Product, Reshape, Scale, Softmax, Split, StopGradient, Sum>({graph, node});
+  return express_one_of<Activation, BatchNorm, Concat, Convolution, Deconvolution, Dropout, FoldedLayer, InnerProduct,
+                        Lrn, Maximum, Pooling, Product, Reshape, Scale, Softmax, Split, StopGradient, Sum>(
+      {graph, node});
 }
 
 void expect_no_variables(const Graph& graph, const Node& node) {

@@ -32,7 +32,6 @@ DeployLayer reshape_layer(const std::vector<int64_t>& dims);
 /// Of a convolution or a pooling.
 void add_window(Fields& fields, const Window& window);
 
-
 DeployLayer input_layer(const Shape& shape);
 
 /// The layers that do a node's work. Those with blobs come first, and the last makes the node's tops.

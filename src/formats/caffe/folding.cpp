@@ -55,7 +55,9 @@ std::optional<Fold> fold_embedding(const Graph& graph, Nodes nodes) {
                         nodes[1].inputs[0] == nodes[0].outputs[0] && !nodes[1].input(1) &&
                         is_variable(graph, nodes[1].input(2));
   return Fold{has_bias ? 2U : 1U,
-              {"Embed", "embed_param", {field("input_dim", table[0]), field("num_output", table[1]), field("bias_term", has_bias)}},
+              {"Embed",
+               "embed_param",
+               {field("input_dim", table[0]), field("num_output", table[1]), field("bias_term", has_bias)}},
               {nodes[0].inputs[1], nodes[0].inputs[0], has_bias ? nodes[1].inputs[2] : ValueId{}},
               nodes[has_bias ? 1 : 0].outputs};
 }
@@ -91,8 +93,9 @@ std::optional<Fold> fold_recurrent(const Graph& graph, Nodes nodes) {
   if (nodes[0].op.as<InnerProduct>() == nullptr && nodes[0].op.as<Reshape>() == nullptr) return {};
   const ValueIds inputs = inputs_of(graph, nodes);
   const auto variable = [&](std::string_view suffix) -> const Variable* {
-    const auto found = std::ranges::find_if(
-        inputs, [&](ValueId input) { return is_variable(graph, input) && graph.variable(input)->name.ends_with(suffix); });
+    const auto found = std::ranges::find_if(inputs, [&](ValueId input) {
+      return is_variable(graph, input) && graph.variable(input)->name.ends_with(suffix);
+    });
     return found != inputs.end() ? graph.variable(*found) : nullptr;
   };
   const Variable* recurrent = variable(".recurrent_weight");
@@ -103,14 +106,17 @@ std::optional<Fold> fold_recurrent(const Graph& graph, Nodes nodes) {
   const bool exposes = bottoms > (variable(".static_weight") != nullptr ? 3 : 2);
 
   const Shape x = graph.shape(inputs[0]);
-  Fold fold{nodes.size(),
-            {is_lstm ? "LSTM" : "RNN", "recurrent_param", {field("num_output", outputs), field("expose_hidden", exposes)}},
-            inputs,
-            ValueIds(1),
-            {{x[0], x[1], outputs}}};
+  Fold fold{
+      nodes.size(),
+      {is_lstm ? "LSTM" : "RNN", "recurrent_param", {field("num_output", outputs), field("expose_hidden", exposes)}},
+      inputs,
+      ValueIds(1),
+      {{x[0], x[1], outputs}}};
   if (exposes) fold.shapes.resize(is_lstm ? 3 : 2, {1, x[1], outputs});
-  if (exposes && nodes.back().op.as<Split>() != nullptr) std::ranges::copy(nodes.back().outputs, std::back_inserter(fold.outputs));
-  const auto named = std::ranges::find_if(nodes, [&](const Node& node) { return !graph[node.outputs[0]].name.empty(); });
+  if (exposes && nodes.back().op.as<Split>() != nullptr)
+    std::ranges::copy(nodes.back().outputs, std::back_inserter(fold.outputs));
+  const auto named =
+      std::ranges::find_if(nodes, [&](const Node& node) { return !graph[node.outputs[0]].name.empty(); });
   if (named != nodes.end() && named->op.as<Split>() == nullptr) fold.outputs[0] = named->outputs[0];
   return fold;
 }
@@ -169,7 +175,8 @@ Constant im2col_weights(const Convolution& op, const Shape& x) {
   const int64_t taps = op.weight_shape(x, x[1]).elements(1);
   Constant weights{op.weight_shape(x, Shape{x[1], taps}.elements())};
   if (weights.shape.elements() > Constant::kMaxElements) {
-    throw InputError("its channels times the square of its kernel's size are beyond the limit of {}", Constant::kMaxElements);
+    throw InputError("its channels times the square of its kernel's size are beyond the limit of {}",
+                     Constant::kMaxElements);
   }
   weights.values.resize(weights.shape.elements());
   for (int64_t row = 0; row < weights.shape[0]; ++row) weights.values[row * taps + row % taps] = 1;

@@ -143,7 +143,8 @@ class SolverReader {
       require(rate >= 0, field, "must not be negative");
       schedule.warmup_start = rate;
     };
-    if (uses("rampup_lr", ramps && schedule.warmup > 0, "no rampup_interval")) start_from("rampup_lr", spec_.rampup_lr());
+    if (uses("rampup_lr", ramps && schedule.warmup > 0, "no rampup_interval"))
+      start_from("rampup_lr", spec_.rampup_lr());
     if (uses("warmup_start_lr", !ramps && schedule.warmup > 0, "no warmup_iter")) {
       start_from("warmup_start_lr", spec_.warmup_start_lr());
     }

@@ -88,8 +88,9 @@ SolverState make_solver_state(const Graph& net, const Recipe& recipe, int64_t it
 TensorMap name_histories(std::vector<Tensor> histories, const Graph& net, const Optimizer& optimizer) {
   const std::vector<History> wanted = histories_of(net, optimizer);
   if (histories.size() != wanted.size()) {
-    throw InputError("it has {} histories, but {} on this net has {}; to start from its weights, give them as --weights",
-                     histories.size(), name_of(optimizer.rule), wanted.size());
+    throw InputError(
+        "it has {} histories, but {} on this net has {}; to start from its weights, give them as --weights",
+        histories.size(), name_of(optimizer.rule), wanted.size());
   }
   TensorMap named;
   for (size_t i = 0; i < wanted.size(); ++i) {

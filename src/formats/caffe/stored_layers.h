@@ -28,7 +28,8 @@ struct StoredLayer {
   std::vector<const Variable*> blobs;
 };
 
-/// A layer for each node that reads variables, after fold_layers(); and after a BatchNorm that also scales or shifts, one for that.
+/// A layer for each node that reads variables, after fold_layers(); and after a BatchNorm that also scales or shifts,
+/// one for that.
 std::vector<StoredLayer> stored_layers(const Graph& graph);
 
 }  // namespace convoy::caffe

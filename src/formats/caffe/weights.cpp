@@ -25,9 +25,11 @@ struct SavedLayer {
   std::map<size_t, Tensor> blobs;
 };
 
-void load_layer(const StoredLayer& layer, SavedLayer& saved, const std::set<const Variable*>& shared, TensorMap& variables) {
+void load_layer(const StoredLayer& layer, SavedLayer& saved, const std::set<const Variable*>& shared,
+                TensorMap& variables) {
   const auto expect = [&](bool agrees) {
-    if (!agrees) throw InputError("it has {} blobs in the file, but {} in the net", saved.blobs.size(), layer.blobs.size());
+    if (!agrees)
+      throw InputError("it has {} blobs in the file, but {} in the net", saved.blobs.size(), layer.blobs.size());
   };
   expect(saved.blobs.rbegin()->first < layer.blobs.size());
   for (size_t i = 0; i < layer.blobs.size(); ++i) expect(saved.blobs.contains(i) || shared.contains(layer.blobs[i]));
@@ -134,7 +136,8 @@ Weights weights_from_datasets(TensorMap datasets, const Graph& graph, const fs::
     if (is_new) layers.push_back({name});
     layers[place->second].blobs[index] = std::move(tensor);
   }
-  if (layers.empty()) throw InputError("{}: it is HDF5, but not Caffe's weights, which lie under /data/LAYER/0", file.string());
+  if (layers.empty())
+    throw InputError("{}: it is HDF5, but not Caffe's weights, which lie under /data/LAYER/0", file.string());
   return match(std::move(layers), graph, file);
 }
 

@@ -57,7 +57,8 @@ void feed_hdf5(const Layer& layer, std::vector<Feed>& feeds) {
 
 void feed_images(const Layer& layer, std::vector<Feed>& feeds) {
   const proto::ImageDataParameter& spec = layer.spec.image_data_param();
-  if ((spec.new_height() == 0) != (spec.new_width() == 0)) throw InputError("give new_height and new_width, or neither");
+  if ((spec.new_height() == 0) != (spec.new_width() == 0))
+    throw InputError("give new_height and new_width, or neither");
   Feed& feed = feeds.emplace_back(make_feed(layer, spec.source(), spec.batch_size()));
   feed.shuffle = !spec.has_shuffle() || spec.shuffle();
   feed.root = locate(spec.root_folder(), layer.location.source).value_or(spec.root_folder());
@@ -86,8 +87,9 @@ void feed_foreign(const Layer& layer, std::vector<Feed>& feeds) {
 void check_foreign(const Layer& layer, Findings& findings) {
   check_mean(layer, findings);
   findings.caveat(layer.location, layer.says(refusal_of(layer)));
-  findings.notice(layer.location, fmt::format("of a {} layer, only its tops, its transform_param and a batch_size of {} are used",
-                                              layer.spec.type(), stated_batch(layer.spec)));
+  findings.notice(layer.location,
+                  fmt::format("of a {} layer, only its tops, its transform_param and a batch_size of {} are used",
+                              layer.spec.type(), stated_batch(layer.spec)));
 }
 
 void feed_memory(const Layer& layer, std::vector<Feed>& feeds) {
@@ -197,7 +199,10 @@ constexpr LayerType kConstants{"DummyData", "dummy_data_param data_param", const
 
 constexpr LayerType kForeign{
     .blocks = "data_param hdf5_data_param image_data_param python_param transform_param window_data_param",
-    .bottoms = kNone, .tops = kAny, .check = check_foreign, .feed = feed_foreign};
+    .bottoms = kNone,
+    .tops = kAny,
+    .check = check_foreign,
+    .feed = feed_foreign};
 
 }  // namespace
 
@@ -213,7 +218,8 @@ void find_constants(std::vector<Layer>& layers) {
   if (real == layers.end()) return;
   const auto is_constant = [](const proto::FillerParameter& filler) { return filler.type() == "constant"; };
   for (Layer& layer : layers) {
-    if (feed_of(layer) != feed_dummy || !std::ranges::all_of(layer.spec.dummy_data_param().data_filler(), is_constant)) continue;
+    if (feed_of(layer) != feed_dummy || !std::ranges::all_of(layer.spec.dummy_data_param().data_filler(), is_constant))
+      continue;
     layer.type = &kConstants;
     layer.spec.mutable_data_param()->set_batch_size(stated_batch(real->spec));
   }

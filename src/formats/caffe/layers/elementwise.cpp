@@ -41,11 +41,14 @@ ValueIds power(const LayerBuilder& b) {
 
 /// Of the base of an Exp or a Log layer, where -1 stands for e.
 float natural_log(float base) {
-  if (base != -1 && (base <= 0 || base == 1)) throw InputError("its base {} should be positive and not 1, or else -1 for e", base);
+  if (base != -1 && (base <= 0 || base == 1))
+    throw InputError("its base {} should be positive and not 1, or else -1 for e", base);
   return base == -1 ? 1 : std::log(base);
 }
 
-ValueId times(const LayerBuilder& b, ValueId x, float factor) { return factor == 1 ? x : b.add(Unary{.scale = factor}, {x}); }
+ValueId times(const LayerBuilder& b, ValueId x, float factor) {
+  return factor == 1 ? x : b.add(Unary{.scale = factor}, {x});
+}
 
 ValueIds exp(const LayerBuilder& b) {
   const proto::ExpParameter& spec = b.spec.exp_param();
@@ -55,7 +58,8 @@ ValueIds exp(const LayerBuilder& b) {
 
 ValueIds log(const LayerBuilder& b) {
   const proto::LogParameter& spec = b.spec.log_param();
-  return {times(b, b.add(Unary{Unary::Kind::log, spec.scale(), spec.shift()}, b.bottoms), 1 / natural_log(spec.base()))};
+  return {
+      times(b, b.add(Unary{Unary::Kind::log, spec.scale(), spec.shift()}, b.bottoms), 1 / natural_log(spec.base()))};
 }
 
 ValueIds absolute_value(const LayerBuilder& b) { return {b.add(Unary{Unary::Kind::abs}, b.bottoms)}; }

@@ -27,7 +27,8 @@ ValueIds embed(const LayerBuilder& b) {
   const proto::EmbedParameter& spec = b.spec.embed_param();
   const int64_t outputs = spec.num_output();
   if (outputs == 0 || spec.input_dim() == 0) throw InputError("it needs a num_output and an input_dim of at least 1");
-  const ValueId rows = b.add(Gather{0}, {b.parameter(0, {spec.input_dim(), outputs}, spec.weight_filler()), b.bottoms[0]});
+  const ValueId rows =
+      b.add(Gather{0}, {b.parameter(0, {spec.input_dim(), outputs}, spec.weight_filler()), b.bottoms[0]});
   if (!spec.bias_term()) return {rows};
   return {b.add(Scale{b.shape().rank()}, {rows, {}, b.parameter(1, {outputs}, spec.bias_filler())})};
 }

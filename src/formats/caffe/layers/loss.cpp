@@ -66,7 +66,9 @@ ValueIds l1_loss(const LayerBuilder& b) { return {b.add(DistanceLoss{DistanceLos
 // The rarer losses are composed of general ops.
 
 ValueId total(const LayerBuilder& b, ValueId x) { return b.add(Reduce{}, {x}); }
-ValueId sum_along(const LayerBuilder& b, ValueId x, int64_t axis) { return b.add(Reduce{Reduce::Kind::sum, {axis}, true}, {x}); }
+ValueId sum_along(const LayerBuilder& b, ValueId x, int64_t axis) {
+  return b.add(Reduce{Reduce::Kind::sum, {axis}, true}, {x});
+}
 ValueId square(const LayerBuilder& b, ValueId x) { return b.add(Product{}, {x, x}); }
 ValueId rows_of(const LayerBuilder& b, ValueId x) { return b.add(Reshape{{0, -1}}, {x}); }
 ValueId count_of(const LayerBuilder& b, ValueId x) { return total(b, b.add(Unary{.scale = 0, .shift = 1}, {x})); }
@@ -136,7 +138,8 @@ ValueIds infogain_loss(const LayerBuilder& b) {
   const Normalization mode = normalization(spec);
   if (mode == Normalization::none) return with_probabilities(b, total(b, terms), axis);
   const ValueId counted = sum_along(b, mode == Normalization::batch ? rows_of(b, hot) : hot, 1);
-  return with_probabilities(b, average(b, terms, mode == Normalization::valid ? total(b, counted) : count_of(b, counted)), axis);
+  return with_probabilities(
+      b, average(b, terms, mode == Normalization::valid ? total(b, counted) : count_of(b, counted)), axis);
 }
 
 void check_infogain_loss(const Layer& layer, Findings& /*findings*/) {
@@ -166,7 +169,8 @@ ValueIds contrastive_loss(const LayerBuilder& b) {
   const ValueId labels = b.add(Unary{Unary::Kind::abs}, {b.add(Reshape{{-1, 1}}, {b.bottoms[2]})});
   const ValueId differs = b.add(Unary{Unary::Kind::step, -1, 1}, {labels});
   const ValueId is_similar = b.add(Unary{.scale = -1, .shift = 1}, {differs});
-  const ValueId terms = b.add(Sum{{0.5F, 0.5F}}, {b.add(Product{}, {is_similar, near}), b.add(Product{}, {differs, far})});
+  const ValueId terms =
+      b.add(Sum{{0.5F, 0.5F}}, {b.add(Product{}, {is_similar, near}), b.add(Product{}, {differs, far})});
   return {average(b, terms, count_of(b, differs))};
 }
 
@@ -193,8 +197,15 @@ ValueIds accuracy(const LayerBuilder& b) {
 
 /// A loss need not name its top.
 constexpr LayerType loss_type(std::string_view name, std::string_view blocks, ValueIds (*build)(const LayerBuilder&),
-                              int most_tops = 1, Count bottoms = {2, 2}, void (*check)(const Layer&, Findings&) = nullptr) {
-  return {.name = name, .blocks = blocks, .build = build, .bottoms = bottoms, .tops{0, most_tops}, .check = check, .is_loss = true};
+                              int most_tops = 1, Count bottoms = {2, 2},
+                              void (*check)(const Layer&, Findings&) = nullptr) {
+  return {.name = name,
+          .blocks = blocks,
+          .build = build,
+          .bottoms = bottoms,
+          .tops{0, most_tops},
+          .check = check,
+          .is_loss = true};
 }
 
 constexpr auto kTypes = std::to_array<LayerType>({

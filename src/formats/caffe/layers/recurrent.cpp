@@ -44,7 +44,9 @@ State lstm_step(const LayerBuilder& b, ValueId cell, ValueId gates, ValueId cont
 }
 
 int state_count(const proto::LayerParameter& spec) { return spec.type() == "LSTM" ? 2 : 1; }
-int exposed_count(const proto::LayerParameter& spec) { return spec.recurrent_param().expose_hidden() ? state_count(spec) : 0; }
+int exposed_count(const proto::LayerParameter& spec) {
+  return spec.recurrent_param().expose_hidden() ? state_count(spec) : 0;
+}
 bool has_static_input(const proto::LayerParameter& spec) { return spec.bottom_size() > 2 + exposed_count(spec); }
 
 void expect_shape(const LayerBuilder& b, int bottom, const Shape& shape) {
@@ -100,7 +102,8 @@ class Unroller {
   /// Takes the layer's next variables.
   ValueId dense(ValueId x, int64_t axis, int64_t width, bool has_bias) {
     const InnerProduct op{axis};
-    const ValueId weight = b_.parameter(next_variable_++, op.weight_shape(b_.graph.shape(x), width), spec_.weight_filler());
+    const ValueId weight =
+        b_.parameter(next_variable_++, op.weight_shape(b_.graph.shape(x), width), spec_.weight_filler());
     const ValueId bias = has_bias ? b_.parameter(next_variable_++, {width}, spec_.bias_filler()) : ValueId{};
     return b_.add(op, {x, weight, bias});
   }

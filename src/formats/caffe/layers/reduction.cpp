@@ -38,14 +38,16 @@ ValueIds mean_variance_normalization(const LayerBuilder& b) {
   const ValueId centred = b.add(Binary{Binary::Kind::subtract}, {b.bottoms[0], b.add(mean, b.bottoms)});
   if (!spec.normalize_variance()) return {centred};
   const ValueId variance = b.add(mean, {b.add(Unary{.kind = Unary::Kind::power, .alpha = 2}, {centred})});
-  const ValueId deviation = b.add(Unary{.kind = Unary::Kind::power, .shift = kLeastVariance, .alpha = 0.5F}, {variance});
+  const ValueId deviation =
+      b.add(Unary{.kind = Unary::Kind::power, .shift = kLeastVariance, .alpha = 0.5F}, {variance});
   return {b.add(Binary{Binary::Kind::divide}, {centred, b.add(Unary{.shift = spec.eps()}, {deviation})})};
 }
 
 /// Without an axis it searches whole samples, and gives [N, 1 or 2, top_k, 1...]: the indices, then the values.
 ValueIds arg_max(const LayerBuilder& b) {
   const proto::ArgMaxParameter& spec = b.spec.argmax_param();
-  if (spec.has_axis()) return {b.add_node(ArgMax{spec.axis(), spec.top_k(), true}, b.bottoms)[spec.out_max_val() ? 1 : 0]};
+  if (spec.has_axis())
+    return {b.add_node(ArgMax{spec.axis(), spec.top_k(), true}, b.bottoms)[spec.out_max_val() ? 1 : 0]};
   Reshape rows{std::vector<int64_t>(std::max(b.shape().rank(), 3), 1)};
   rows.dims[0] = 0;
   rows.dims[2] = -1;
