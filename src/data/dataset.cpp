@@ -14,6 +14,8 @@ namespace {
 
 using Inputs = std::vector<Dataset::Input>;
 
+/// Beyond this, each rank copies only its share of compressed data to the local disk.
+constexpr int64_t kMaxBytesStagedWhole = int64_t{1} << 30;
 constexpr int64_t kFingerprintRows = 1 << 14;
 constexpr int64_t kFingerprintImages = 1 << 8;  // Each may be a file to open, on a slow shared disk.
 constexpr int64_t kFingerprintValues = 1 << 23;
@@ -180,6 +182,7 @@ Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& n
     notify(fmt::format("input {:?} numbers the classes from 0 for {:?} to {} for {:?}", input.name,
                        stored.classes.front(), stored.classes.size() - 1, stored.classes.back()));
   }
+  if (source_->staged_bytes() > kMaxBytesStagedWhole) default_shuffle_ = Shuffle::shard;
   if (!std::ranges::all_of(net.feeds, &Feed::shuffle)) default_shuffle_ = Shuffle::none;
 }
 

@@ -18,8 +18,26 @@ class SideBySide final : public Source {
  public:
   explicit SideBySide(Notify notify) : notify_(std::move(notify)) {}
 
-  void add(const std::string& uri, std::span<const std::string> inputs) {
-    std::unique_ptr<Source> part = open_source(uri, inputs, notify_);
+  void add(const std::string& uri, std::span<const std::string> inputs, const SourceOptions& options) {
+    add(uri, open_source(uri, inputs, notify_, options));
+  }
+
+  /// One source for all inputs, or one for each. Returns false if the list is neither.
+  bool add_each(const Names& uris, std::span<const std::string> inputs, const SourceOptions& options) {
+    if (uris.size() == 1) {
+      add(uris[0], inputs, options);
+      return true;
+    }
+    if (uris.size() != inputs.size()) return false;
+    if (auto paired = uris.size() == 2 ? open_images_and_masks(uris[0], uris[1], inputs, notify_) : nullptr) {
+      add(uris[0], std::move(paired));
+      return true;
+    }
+    for (size_t i = 0; i < uris.size(); ++i) add(uris[i], inputs.subspan(i, 1), options);
+    return true;
+  }
+
+  void add(const std::string& uri, std::unique_ptr<Source> part) {
     if (part->rows() == 0) throw InputError("{}: has no samples", uri);
     if (parts_.empty()) first_uri_ = uri;
     if (!parts_.empty() && part->rows() != rows()) {
@@ -91,38 +109,45 @@ Names inputs_of(std::span<const Feed> feeds) {
   return inputs;
 }
 
-void add_list(SideBySide& table, const std::string& list, std::span<const Feed> feeds) {
+void add_list(SideBySide& table, const std::string& list, std::span<const Feed> feeds, const Names& classes) {
   const Names uris = split_uris(list);
   const Names inputs = inputs_of(feeds);
-  if (uris.size() == 1) {
-    table.add(uris[0], inputs);
-  } else if (uris.size() == inputs.size()) {
-    for (size_t i = 0; i < uris.size(); ++i) table.add(uris[i], std::span(inputs).subspan(i, 1));
-  } else if (uris.size() == feeds.size()) {
-    for (size_t i = 0; i < uris.size(); ++i) table.add(uris[i], inputs_of(feeds.subspan(i, 1)));
-  } else {
+  if (table.add_each(uris, inputs, {.root = feeds[0].root, .classes = classes})) return;
+  if (uris.size() != feeds.size()) {
     throw InputError("{}: lists {} sources, but the net's inputs are {::?}; give one source, or one for each input",
                      list, uris.size(), inputs);
+  }
+  for (size_t i = 0; i < uris.size(); ++i) {
+    table.add(uris[i], inputs_of(feeds.subspan(i, 1)), {.root = feeds[i].root, .classes = classes});
   }
 }
 
 }  // namespace
 
-std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify) {
+std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify,
+                                   const std::vector<std::string>& classes) {
   if (inputs_of(feeds).empty()) throw InputError("the net has no inputs that data could fill");
   auto table = std::make_unique<SideBySide>(notify);
   if (!replacement.empty()) {
-    add_list(*table, replacement, feeds);
+    add_list(*table, replacement, feeds, classes);
     return table;
   }
   for (const Feed& feed : feeds) {
     in_context(format_as(feed.origin), [&] {
       if (!feed.refusal.empty()) throw InputError("{}", feed.refusal);
       if (feed.source.empty()) throw InputError("the net does not say where its data are; give them with --data");
-      add_list(*table, feed.source, {&feed, 1});
+      add_list(*table, feed.source, {&feed, 1}, classes);
     });
   }
   return table;
+}
+
+std::unique_ptr<Source> open_samples(const std::string& list, const Notify& notify) {
+  const Names uris = split_uris(list);
+  const Names inputs{"data", "label"};
+  auto table = std::make_unique<SideBySide>(notify);
+  if (table->add_each(uris, inputs, {.optional_inputs = 1})) return table;
+  throw InputError("{}: lists {} sources; give one, or one of samples and one of labels", list, uris.size());
 }
 
 }  // namespace convoy

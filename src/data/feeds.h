@@ -10,7 +10,11 @@
 namespace convoy {
 
 /// The sources of all feeds side by side, as one table with a column for each of their inputs. Their row counts must
-/// agree. See Dataset for `replacement`.
-std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify);
+/// agree. See Dataset for `replacement`, and SourceOptions for `classes`.
+std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify,
+                                   const std::vector<std::string>& classes = {});
+
+/// Data without a net: the column "data", and "label" if there are labels.
+std::unique_ptr<Source> open_samples(const std::string& list, const Notify& notify);
 
 }  // namespace convoy

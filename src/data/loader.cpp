@@ -35,6 +35,9 @@ class Loader::Ring {
         substitution_(Random(options.seed).fork("substitution")),
         batches_(options.positions.size() == 0 ? 0 : (options.positions.size() - 1) / options.global_batch + 1),
         slots_(slot_count(options)) {
+    if (const Source& source = dataset.source(); source.staged_bytes() > 0) {
+      source.expect({.in_order = options.shuffle == Shuffle::none, .share = sampler_.rows_of(options.rank)});
+    }
     for (Slot& slot : slots_) {
       for (const Dataset::Input& input : dataset.inputs())
         slot.buffers.emplace_back((Shape{capacity(options)} + input.shape).elements());

@@ -50,6 +50,15 @@ int64_t Sampler::row_at(int64_t position) const {
   return permute(position % rows_, rows_, random_.fork(position / rows_));
 }
 
+std::vector<bool> Sampler::rows_of(int rank) const {
+  if (shuffle_ != Shuffle::shard || ranks_ == 1) return {};
+  std::vector<bool> rows(rows_);
+  const Range shard = share_of(rows_, rank, ranks_);
+  const Random deal = random_.fork("deal");
+  for (int64_t i = shard.begin; i < shard.end; ++i) rows[permute(i, rows_, deal)] = true;
+  return rows;
+}
+
 int64_t Sampler::row_of_shard(int64_t position) const {
   const int64_t offset = position % global_batch_;
   const int64_t rank = owner_of(offset, global_batch_, ranks_);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "core/random.h"
 
@@ -24,6 +25,8 @@ class Sampler {
   Sampler(int64_t rows, Shuffle shuffle, uint64_t seed, int64_t global_batch, int ranks);
 
   int64_t row_at(int64_t position) const;
+  /// For each row, whether it ever falls to this rank. Empty if all may.
+  std::vector<bool> rows_of(int rank) const;
 
  private:
   int64_t row_of_shard(int64_t position) const;

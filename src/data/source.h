@@ -19,15 +19,15 @@ class Source {
  public:
   static constexpr int64_t kMaxSampleValues = int64_t{1} << 28;
 
-  /// A label is one of these: a class (no axes, and `classes` if they have names); tags; a mask; or an array of numbers,
-  /// whose meaning the format does not tell.
+  /// A label is one of these: a class (no axes, and `classes` if they have names); tags; a mask; or an array of
+  /// numbers, whose meaning the format does not tell.
   struct Column {
     std::string name;               ///< Of the input that it fills.
     Shape shape;                    ///< Of one sample.
     bool may_lack_channel = false;  ///< Whether the format's habit is to store a grey image as [height, width].
     bool holds_images = false;      ///< Whether a sample is a JPEG or PNG file, which has no shape until it is decoded.
-    bool holds_masks = false;  ///< Whether those images are PNGs whose palette indices or grey levels are classes.
-    bool holds_tags = false;   ///< Whether a sample has a 0 or a 1 for each of `classes`.
+    bool holds_masks = false;       ///< Whether those images are PNGs whose palette indices or grey levels are classes.
+    bool holds_tags = false;        ///< Whether a sample has a 0 or a 1 for each of `classes`.
     std::vector<std::string> classes;  ///< Each label's name, where the format has names.
     NumberType type;                   ///< As stored. Classes and tags are integers.
     std::string stored_name;           ///< Where the format names its columns.
@@ -45,8 +45,9 @@ class Source {
   /// One for each name that the source was opened with, but for optional ones that the data lack.
   virtual const std::vector<Column>& columns() const = 0;
 
-  /// Fills one row-major array for each column that does not hold images. `scratch` is the calling thread's, kept
-  /// between calls so that reading does not allocate. Throws an InputError that names the row if it is damaged.
+  /// Fills one row-major array for each column that does not hold images, unless its span is empty. `scratch` is the
+  /// calling thread's, kept between calls so that reading does not allocate. Throws an InputError that names the row if
+  /// it is damaged.
   virtual void read(int64_t row, std::span<const std::span<float>> values, std::string& scratch) const = 0;
 
   /// The file in a column that holds images. It lies in `scratch`.
@@ -84,5 +85,9 @@ struct SourceOptions {
 /// flat folder of images, serve for one input.
 std::unique_ptr<Source> open_source(const std::string& uri, std::span<const std::string> inputs, const Notify& notify,
                                     const SourceOptions& options = {});
+
+/// Pairs the files of two folders by their names, for two inputs. Returns null unless both are folders of samples.
+std::unique_ptr<Source> open_images_and_masks(const std::string& images, const std::string& masks,
+                                              std::span<const std::string> inputs, const Notify& notify);
 
 }  // namespace convoy

@@ -22,8 +22,8 @@ struct TableColumn {
   Shape shape;
 };
 
-/// One column's values in some rows, row-major. Text and bytes take strings, and bytes that are not UTF-8 become U+FFFD
-/// in text. The other types take either kind of number.
+/// One column's values in some rows, row-major. Text and bytes take strings, which for text must be UTF-8.
+/// The other types take either kind of number.
 using TableValues = std::variant<std::span<const std::string>, std::span<const int64_t>, std::span<const float>>;
 
 /// Writes a table in bounded memory. As with an AtomicFile, nothing is at the path until commit().

@@ -43,8 +43,7 @@ PredictionFile::PredictionFile(const std::filesystem::path& path, const Source& 
   } else if (extension_of(path) == ".jsonl") {
     writer_ = open_json_lines_writer(path, columns);
   } else {
-    static_cast<void>(table_metadata(layout_));
-    throw InputError("this build cannot write Parquet");
+    writer_ = open_parquet_writer(path, columns, table_metadata(layout_));
   }
 }
 

@@ -122,7 +122,7 @@ TEST_F(AnySource, NamesWhatIsNoDataSet) {
   directory.write("empty", "");
   directory.write("noise", "\x01\x02\x03\x04\x05");
   directory.write("leveldb/CURRENT", "MANIFEST-000002\n");
-  directory.write("photos/cat.jpg", "");
+  directory.write("photos/cat.txt", "");
   EXPECT_THAT(reading("absent"), refuses("No such file"));
   EXPECT_THAT(reading("empty"), refuses("is empty"));
   EXPECT_THAT(reading("noise"), refuses("no known format"));

@@ -176,7 +176,7 @@ TEST_F(Hdf5, SaysWhatItCannotRead) {
   EXPECT_THAT(reading("mixed.txt"), refuses("narrow.h5: dataset \"data\": has samples of shape [1, 3, 4]"));
   EXPECT_THAT(reading("itself.txt"), refuses("is not an HDF5 file"));
   EXPECT_THAT(reading("blank.txt"), refuses("lists no HDF5 files"));
-  EXPECT_THAT(reading("wide.txt"), refuses("UTF-16"));
+  EXPECT_EQ(read_all(*open("wide.txt")), read_all(*open("good.h5")));
   expect_cuts_refused("good.h5");
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 }

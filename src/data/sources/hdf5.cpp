@@ -1,11 +1,10 @@
-#include "data/sources/hdf5.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 
 #include "core/error.h"
+#include "data/sources/formats.h"
 #include "data/sources/hdf5_file.h"
 #include "data/sources/scratch.h"
 #include "data/sources/staged_rows.h"
@@ -25,10 +24,16 @@ constexpr int64_t kMinBlockBytes = 1 << 20;
 constexpr int64_t kLibraryBytesPerFile = 1 << 20;
 
 /// The dataset for each input: that of its name, else the usual one for its place, else the only one.
-std::vector<std::string> choose_datasets(const Hdf5File& file, InputNames inputs, const fs::path& path) {
+std::vector<std::string> choose_datasets(const Hdf5File& file, const Opening& opening, const fs::path& path) {
+  const InputNames inputs = opening.inputs;
   constexpr std::array<std::array<const char*, 2>, 2> kUsualNames{{{"data", "x"}, {"label", "y"}}};
   std::vector<std::string> chosen;
   for (const std::string& input : inputs) {
+    if (chosen.size() < opening.picks.size()) {
+      const std::string& name = chosen.emplace_back(opening.picks[chosen.size()]);
+      if (!file.has(name)) throw InputError("{}: has no dataset {:?}", path.string(), name);
+      continue;
+    }
     std::vector<std::string> candidates{input};
     const size_t place = input == "label" ? 1 : chosen.size();
     if (place < kUsualNames.size())
@@ -40,8 +45,9 @@ std::vector<std::string> choose_datasets(const Hdf5File& file, InputNames inputs
       chosen.push_back(*found);
       continue;
     }
+    if (chosen.size() >= opening.required) break;
     std::vector<std::string> names = file.names();
-    if (names.size() == 1 && inputs.size() == 1) return names;
+    if (names.size() == 1 && opening.required == 1) return names;
     const size_t shown = std::min<size_t>(names.size(), 20);
     throw InputError("{}: has no dataset for input {:?}; it has {::?}{}", path.string(), input,
                      std::span(names).first(shown), shown < names.size() ? " and more" : "");
@@ -51,8 +57,13 @@ std::vector<std::string> choose_datasets(const Hdf5File& file, InputNames inputs
 
 class Hdf5Source final : public Source {
  public:
-  Hdf5Source(const std::vector<fs::path>& paths, InputNames inputs) {
-    for (const fs::path& path : paths) add_part(path, inputs);
+  Hdf5Source(const Paths& paths, Opening opening) {
+    for (const fs::path& path : paths) {
+      add_part(path, opening);
+      // The first file settles which of the optional inputs are filled.
+      opening.required = columns_.size();
+      opening.inputs = opening.inputs.first(opening.required);
+    }
     for (size_t i = 0; i < columns_.size(); ++i) {
       for (Part& part : parts_) stage_if_worthwhile(part, part.arrays[i]);
     }
@@ -65,6 +76,7 @@ class Hdf5Source final : public Source {
     const Part& part = part_of(row);
     row -= part.first_row;
     for (size_t i = 0; i < values.size(); ++i) {
+      if (values[i].empty()) continue;
       const Array& array = part.arrays[i];
       const std::span<char> bytes = room_in(scratch, array.row_bytes());
       if (array.offset) {
@@ -82,6 +94,10 @@ class Hdf5Source final : public Source {
     const Part& part = part_of(row);
     return fmt::format("{}: dataset {:?}, row {}", part.path.string(), part.arrays[column].name, row - part.first_row);
   }
+
+  std::string_view format() const override { return "HDF5"; }
+  int64_t staged_bytes() const override { return staged_.staged_bytes(); }
+  void expect(const Access& access) const override { staged_.expect(access); }
 
   int64_t resident_bytes() const override {
     return staged_.resident_bytes() +
@@ -111,17 +127,20 @@ class Hdf5Source final : public Source {
     }
   };
 
-  void add_part(const fs::path& path, InputNames inputs) {
+  void add_part(const fs::path& path, const Opening& opening) {
     Part part{.path = path,
               .first_row = rows_,
               .raw = std::make_unique<InputFile>(path),
               .library = std::make_unique<Hdf5File>(path)};
-    for (const std::string& name : choose_datasets(*part.library, inputs, path)) {
+    for (const std::string& name : choose_datasets(*part.library, opening, path)) {
       const size_t column = part.arrays.size();
       const Shape shape = part.arrays.emplace_back(Array{part.library->describe(name)}).shape;
       const std::string where = fmt::format("{}: dataset {:?}", path.string(), name);
       const Shape sample = sample_shape(shape, where);
-      if (parts_.empty()) columns_.push_back({.name = inputs[column], .shape = sample});
+      if (parts_.empty()) {
+        columns_.push_back(
+            {.name = opening.inputs[column], .shape = sample, .type = part.arrays.back().type, .stored_name = name});
+      }
       if (sample != columns_[column].shape) {
         throw InputError("{}: has samples of shape {}, but those in {} have {}", where, sample, parts_[0].path.string(),
                          columns_[column].shape);
@@ -143,6 +162,7 @@ class Hdf5Source final : public Source {
     const bool is_small = rows_ <= kSmallDataBytes / array.row_bytes();
     if (array.offset || (!is_small && array.chunk_rows <= kMaxDirectChunkRows)) return;
     array.staged = staged_.add({
+        .first_row = part.first_row,
         .rows = array.shape[0],
         .row_bytes = array.row_bytes(),
         .block_rows = round_up(ceil_div(kMinBlockBytes, array.row_bytes()), array.chunk_rows),
@@ -163,12 +183,10 @@ class Hdf5Source final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_hdf5_files(const std::vector<fs::path>& paths, InputNames inputs) {
-  return std::make_unique<Hdf5Source>(paths, inputs);
-}
+bool is_hdf5(const InputFile& file) { return Hdf5File::recognizes(file); }
 
-std::unique_ptr<Source> open_hdf5(const InputFile& file, InputNames inputs) {
-  return Hdf5File::recognizes(file) ? open_hdf5_files({file.path()}, inputs) : nullptr;
+std::unique_ptr<Source> open_hdf5(const Paths& shards, const Opening& opening) {
+  return std::make_unique<Hdf5Source>(shards, opening);
 }
 
 }  // namespace convoy

@@ -62,10 +62,12 @@ class IdxArray {
 
   const fs::path& path() const { return file_.path(); }
   int64_t rows() const { return rows_; }
+  NumberType type() const { return type_; }
   const Shape& sample() const { return sample_; }
   int64_t resident_bytes() const { return unpacked_ ? std::ssize(*unpacked_) : 0; }
 
   void read(int64_t row, std::span<float> values, std::string& scratch) const {
+    if (values.empty()) return;
     if (unpacked_) {
       type_.decode(std::string_view(*unpacked_).substr(row * row_bytes_, row_bytes_), values);
       return;
@@ -120,7 +122,7 @@ std::string with_last_replaced(std::string text, std::string_view from, std::str
 }
 
 /// For train-images-idx3-ubyte that is train-labels-idx1-ubyte, gzipped or not.
-fs::path labels_beside(const fs::path& images, int axes, InputNames inputs) {
+std::optional<fs::path> labels_beside(const fs::path& images, int axes, const Opening& opening) {
   const std::string name = images.filename();
   std::string expected = with_last_replaced(name, "images", "labels");
   if (expected != name) {
@@ -131,16 +133,21 @@ fs::path labels_beside(const fs::path& images, int axes, InputNames inputs) {
       if (fs::exists(images.parent_path() / candidate, ignored)) return images.parent_path() / candidate;
     }
   }
+  if (opening.required < 2) return std::nullopt;
   throw InputError(
-      "{}: has no labels for input {:?}: {}; give both files, as IMAGES,LABELS", images.string(), inputs[1],
+      "{}: has no labels for input {:?}: {}; give both files, as IMAGES,LABELS", images.string(), opening.inputs[1],
       expected != name ? fmt::format("there is no {} beside it", expected) : "its name lacks the word \"images\"");
 }
 
 class IdxSource final : public Source {
  public:
-  IdxSource(const fs::path& path, InputNames inputs) {
+  IdxSource(const fs::path& path, const Opening& opening) {
+    const InputNames inputs = opening.fill(2);
     arrays_.emplace_back(path);
-    if (inputs.size() > 1) arrays_.emplace_back(labels_beside(path, arrays_[0].sample().rank() + 1, inputs));
+    if (inputs.size() > 1) {
+      if (const auto labels = labels_beside(path, arrays_[0].sample().rank() + 1, opening))
+        arrays_.emplace_back(*labels);
+    }
     for (const IdxArray& array : arrays_) {
       if (array.rows() != arrays_[0].rows()) {
         throw InputError("{} has {} labels, but {} has {} images", array.path().string(), array.rows(), path.string(),
@@ -148,7 +155,9 @@ class IdxSource final : public Source {
       }
       // An array of three axes is a stack of grey images.
       const Shape& sample = array.sample();
-      columns_.push_back({.name = inputs[columns_.size()], .shape = sample.rank() == 2 ? Shape{1} + sample : sample});
+      columns_.push_back({.name = inputs[columns_.size()],
+                          .shape = sample.rank() == 2 ? Shape{1} + sample : sample,
+                          .type = array.type()});
     }
   }
 
@@ -163,6 +172,8 @@ class IdxSource final : public Source {
     return fmt::format("{}: row {}", arrays_[column].path().string(), row);
   }
 
+  std::string_view format() const override { return "IDX"; }
+
   int64_t resident_bytes() const override {
     int64_t bytes = 0;
     for (const IdxArray& array : arrays_) bytes += array.resident_bytes();
@@ -176,10 +187,9 @@ class IdxSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_idx(const InputFile& file, InputNames inputs) {
+std::unique_ptr<Source> open_idx(const InputFile& file, const Opening& opening) {
   if (!type_in(is_gzip(file) ? GzipReader(file).read(kSignatureBytes) : file.head(kSignatureBytes))) return nullptr;
-  expect_columns(2, inputs, file.path());
-  return std::make_unique<IdxSource>(file.path(), inputs);
+  return std::make_unique<IdxSource>(file.path(), opening);
 }
 
 }  // namespace convoy

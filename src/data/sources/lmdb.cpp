@@ -18,10 +18,11 @@ class LmdbSource final : public Source {
       : file_(path), name_(path.filename() == "data.mdb" && path.has_parent_path() ? path.parent_path() : path) {
     if (file_.size() == 0) throw InputError("{}: has no records", name_);
     std::string scratch;
-    const caffe::Datum first = read_datum(0, scratch);
+    const caffe::Datum first = first_datum(scratch);
     columns_.push_back({.name = inputs[0], .holds_images = first.encoded});
+    if (!first.bytes.empty()) columns_[0].type = {NumberType::Kind::unsigned_integer, 1};
     if (!first.encoded) columns_[0].shape = sample_shape(Shape{1} + shape_of(first), name_);
-    if (inputs.size() > 1) columns_.push_back({.name = inputs[1]});
+    if (inputs.size() > 1) columns_.push_back({.name = inputs[1], .type = {NumberType::Kind::signed_integer, 4}});
   }
 
   int64_t rows() const override { return file_.size(); }
@@ -29,8 +30,8 @@ class LmdbSource final : public Source {
 
   void read(int64_t row, std::span<const std::span<float>> values, std::string& scratch) const override {
     const caffe::Datum datum = read_datum(row, scratch);
-    if (values.size() > 1) values[1][0] = static_cast<float>(datum.label);
-    if (datum.encoded) return;
+    if (values.size() > 1 && !values[1].empty()) values[1][0] = static_cast<float>(datum.label);
+    if (datum.encoded || values[0].empty()) return;
     if (!std::ranges::equal(datum.dims, columns_[0].shape.dims())) {
       throw InputError("{}: has shape {}, but the first record has {}; all must be of one size", locate(row, 0),
                        shape_of(datum), columns_[0].shape);
@@ -47,9 +48,26 @@ class LmdbSource final : public Source {
     return fmt::format("{}: record {} (key {:?})", name_, row, file_.read(row, scratch).key);
   }
 
+  std::string id(int64_t row) const override {
+    std::string scratch;
+    return std::string(file_.read(row, scratch).key);
+  }
+
+  std::string_view format() const override { return "LMDB"; }
   int64_t resident_bytes() const override { return file_.resident_bytes(); }
 
  private:
+  caffe::Datum first_datum(std::string& scratch) const {
+    for (int64_t row = 0; row < std::min(rows(), kProbedRows); ++row) {
+      try {
+        return read_datum(row, scratch);
+      } catch (const InputError&) {
+        continue;
+      }
+    }
+    return read_datum(0, scratch);
+  }
+
   caffe::Datum read_datum(int64_t row, std::string& scratch) const {
     const std::string_view record = file_.read(row, scratch).value;
     try {
@@ -70,10 +88,9 @@ class LmdbSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_lmdb(const InputFile& file, InputNames inputs) {
+std::unique_ptr<Source> open_lmdb(const InputFile& file, const Opening& opening) {
   if (!LmdbFile::recognizes(file)) return nullptr;
-  expect_columns(2, inputs, file.path());
-  return std::make_unique<LmdbSource>(file.path(), inputs);
+  return std::make_unique<LmdbSource>(file.path(), opening.fill(2));
 }
 
 }  // namespace convoy

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/range.h"
+#include "data/source.h"
 #include "storage/scratch_file.h"
 
 namespace convoy {
@@ -23,6 +24,7 @@ class StagedRows {
   using Unpack = std::function<void(Range rows, std::span<char> bytes)>;
 
   struct Array {
+    int64_t first_row = 0;  ///< In the source.
     int64_t rows = 0;
     int64_t row_bytes = 0;
     int64_t block_rows = 0;  ///< The most that is worth unpacking at once. Blocks are split to fit kMaxBlockBytes.
@@ -37,12 +39,21 @@ class StagedRows {
 
   /// The largest block.
   int64_t resident_bytes() const;
+  /// All blocks.
+  int64_t staged_bytes() const;
+  /// With a share, only its rows are written, and the others are holes in the file.
+  void expect(const Source::Access& access) const;
 
  private:
+  struct Piece {
+    int64_t offset = 0;
+    bool is_whole = false;  ///< Else it has the rows of the share.
+  };
+
   struct Entry {
     Array array;
-    int64_t piece_rows;                  ///< Of the pieces that each block is split into.
-    std::map<int64_t, int64_t> offsets;  ///< In the file, of each unpacked piece, by its first row.
+    int64_t piece_rows;               ///< Of the pieces that each block is split into.
+    std::map<int64_t, Piece> pieces;  ///< Those that are in the file, by their first rows.
   };
 
   int64_t offset_of(Entry& entry, int64_t row) const;
@@ -51,6 +62,7 @@ class StagedRows {
   mutable std::vector<Entry> entries_;
   mutable std::optional<ScratchFile> file_;
   mutable int64_t file_size_ = 0;
+  mutable std::vector<bool> share_;
 };
 
 }  // namespace convoy

@@ -77,16 +77,21 @@ std::string with_plain_line_ends(std::string_view text) {
 }  // namespace
 
 std::optional<std::string> read_text(const std::filesystem::path& file) {
+  std::string bytes = read_bytes(file);
+  const bool too_large = bytes.size() > kMaxTextBytes;
+  std::optional<std::string> text = decode_text(std::move(bytes));
+  if (text && too_large) throw InputError("{}: it is beyond the limit of {} MiB", file.string(), kMaxTextBytes >> 20);
+  return text;
+}
+
+std::optional<std::string> decode_text(std::string text) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   constexpr std::string_view kPadding("\0\x1A", 2);  // What some Windows programs leave at the end of a file.
 
-  std::string text = read_bytes(file);
-  const bool too_large = text.size() > kMaxTextBytes;
   if (const auto order = utf16_order(text)) text = from_utf16(text, *order);
   while (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   if (const size_t last = text.find_last_not_of(kPadding); last != std::string::npos) text.resize(last + 1);
   if (is_binary(text)) return std::nullopt;
-  if (too_large) throw InputError("{}: it is beyond the limit of {} MiB", file.string(), kMaxTextBytes >> 20);
   return with_plain_line_ends(text);
 }
 

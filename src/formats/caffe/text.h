@@ -13,6 +13,9 @@ inline constexpr size_t kMaxTextBytes = size_t{16} << 20;
 /// Throws an InputError if it cannot be read, or is beyond the limit.
 std::optional<std::string> read_text(const std::filesystem::path& file);
 
+/// The same for the bytes of a file, of any size.
+std::optional<std::string> decode_text(std::string text);
+
 bool is_utf8(std::string_view text);
 
 /// Names the first of the characters that editors and web pages put in the place of plain ones, if `text` has any.

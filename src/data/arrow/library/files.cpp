@@ -1,0 +1,259 @@
+// Reads Parquet and Arrow IPC files, a few megabytes at a time where the format allows.
+
+#include <arrow/io/file.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/memory_pool.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/exception.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "data/arrow/library/library.h"
+
+namespace convoy {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kMaxMemoryBytes = int64_t{4} << 30;
+constexpr int64_t kMaxRows = int64_t{1} << 40;
+
+/// A small file may claim to unpack to any size.
+class BoundedPool final : public arrow::ProxyMemoryPool {
+ public:
+  BoundedPool() : ProxyMemoryPool(arrow::system_memory_pool()) {}
+
+  arrow::Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
+    return has_room(size) ? ProxyMemoryPool::Allocate(size, alignment, out) : refusal();
+  }
+
+  arrow::Status Reallocate(int64_t old_size, int64_t size, int64_t alignment, uint8_t** out) override {
+    return has_room(size - old_size) ? ProxyMemoryPool::Reallocate(old_size, size, alignment, out) : refusal();
+  }
+
+ private:
+  bool has_room(int64_t size) const { return size <= kMaxMemoryBytes - bytes_allocated(); }
+  static arrow::Status refusal() {
+    return arrow::Status::Invalid("a page or a batch is beyond the limit of 4 GiB; write smaller ones");
+  }
+};
+
+class ArrowTable : public TableFile {
+ public:
+  const std::vector<TableField>& fields() const final { return fields_; }
+
+  std::string metadata(const std::string& key) const final {
+    return schema_->metadata() ? schema_->metadata()->Get(key).ValueOr("") : "";
+  }
+
+ protected:
+  void take_schema(std::shared_ptr<arrow::Schema> schema) {
+    schema_ = std::move(schema);
+    for (const auto& field : schema_->fields()) fields_.push_back(describe_field(*field));
+  }
+
+  /// Arrow gives each field once, in the file's order.
+  static std::vector<int> distinct(std::span<const int> places) {
+    std::vector<int> sorted(places.begin(), places.end());
+    std::ranges::sort(sorted);
+    sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
+    return sorted;
+  }
+
+  static arrow::ArrayVector columns_at(std::span<const int> places, const arrow::RecordBatch& batch) {
+    check(batch.Validate());
+    const std::vector<int> read = distinct(places);
+    if (batch.num_columns() != std::ssize(read)) throw InputError("it has changed since it was opened");
+    arrow::ArrayVector columns;
+    for (const int place : places) columns.push_back(batch.column(std::ranges::find(read, place) - read.begin()));
+    return columns;
+  }
+
+  static int64_t row_count(int64_t claimed) {
+    if (claimed < 0 || claimed > kMaxRows) throw InputError("it claims a group of {} rows", claimed);
+    return claimed;
+  }
+
+  BoundedPool pool_;
+
+ private:
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<TableField> fields_;
+};
+
+class ParquetTable final : public ArrowTable {
+ public:
+  explicit ParquetTable(const fs::path& path) {
+    parquet::ReaderProperties properties(&pool_);
+    properties.enable_buffered_stream();  // Else a column's part of a row group is read at once.
+    properties.set_page_checksum_verification(true);
+    parquet::ArrowReaderProperties arrow_properties(false);
+    arrow_properties.set_pre_buffer(false);
+
+    parquet::arrow::FileReaderBuilder builder;
+    check(builder.Open(checked(arrow::io::ReadableFile::Open(path, &pool_)), properties));
+    reader_ = checked(builder.memory_pool(&pool_)->properties(arrow_properties)->Build());
+    std::shared_ptr<arrow::Schema> schema;
+    check(reader_->GetSchema(&schema));
+    take_schema(schema);
+  }
+
+  TableSize measure(std::span<const int> places) override {
+    constexpr int64_t kWorkingBytes = 64 << 20;
+    TableSize size{.working_bytes = kWorkingBytes};
+    const std::vector<int> leaves = leaves_of(places);
+    for (int group = 0; group < reader_->num_row_groups(); ++group) {
+      const Extent extent = extent_of(group, leaves);
+      size.group_rows.push_back(extent.rows);
+      size.unpacked_bytes += extent.bytes;
+    }
+    return size;
+  }
+
+  void scan(Range groups, std::span<const int> places, const Visit& visit) override {
+    constexpr int64_t kBatchBytes = 4 << 20;
+    constexpr int64_t kMaxBatchRows = 256;
+    constexpr int64_t kBytesPerValue = 16;  // With its levels, once decoded.
+    const std::vector<int> leaves = leaves_of(places);
+    for (auto group = static_cast<int>(groups.begin); group < groups.end; ++group) {
+      const Extent extent = extent_of(group, leaves);
+      const int64_t row_bytes = 1 + (extent.bytes + extent.values * kBytesPerValue) / std::max<int64_t>(1, extent.rows);
+      reader_->set_batch_size(std::clamp<int64_t>(kBatchBytes / row_bytes, 1, kMaxBatchRows));
+      const auto batches = checked(reader_->GetRecordBatchReader({group}, leaves));
+      while (const auto batch = next_of(*batches)) visit_rows(columns_at(places, *batch), visit, [] {});
+    }
+  }
+
+ private:
+  struct Extent {
+    int64_t rows = 0;
+    int64_t values = 0;
+    int64_t bytes = 0;
+  };
+
+  static std::shared_ptr<arrow::RecordBatch> next_of(arrow::RecordBatchReader& batches) {
+    try {
+      return checked(batches.Next());
+    } catch (const parquet::ParquetException& error) {
+      throw InputError("Arrow says: {}", error.what());
+    }
+  }
+
+  Extent extent_of(int group, const std::vector<int>& leaves) const try {
+    const auto stored = reader_->parquet_reader()->metadata()->RowGroup(group);
+    Extent extent{.rows = row_count(stored->num_rows())};
+    for (const int leaf : leaves) {
+      const auto chunk = stored->ColumnChunk(leaf);
+      const int64_t values = std::clamp<int64_t>(chunk->num_values(), 0, kMaxRows);
+      extent.values += values;
+      extent.bytes += std::clamp(chunk->total_uncompressed_size(), values, kMaxRows);
+    }
+    return extent;
+  } catch (const parquet::ParquetException& error) {
+    throw InputError("Arrow says: {}", error.what());
+  }
+
+  /// Parquet's columns, of which a nested field has several.
+  std::vector<int> leaves_of(std::span<const int> places) const {
+    std::vector<int> leaves;
+    for (const int place : distinct(places)) add_leaves(reader_->manifest().schema_fields.at(place), leaves);
+    return leaves;
+  }
+
+  static void add_leaves(const parquet::arrow::SchemaField& field,
+                         std::vector<int>& leaves) {  // NOLINT(misc-no-recursion)
+    if (field.is_leaf()) leaves.push_back(field.column_index);
+    for (const auto& child : field.children) add_leaves(child, leaves);
+  }
+
+  std::unique_ptr<parquet::arrow::FileReader> reader_;
+};
+
+/// Arrow reads no less than a record batch, which may be the whole table. So the file is mapped while it is scanned,
+/// and its pages are let go as they are passed.
+class IpcTable final : public ArrowTable {
+ public:
+  IpcTable(const fs::path& path, bool is_stream)
+      : file_(checked(arrow::io::MemoryMappedFile::Open(path, arrow::io::FileMode::READ))),
+        mapping_(checked(file_->ReadAt(0, checked(file_->GetSize())))),
+        is_stream_(is_stream) {
+    take_schema(is_stream ? open_stream({})->schema() : open_file()->schema());
+  }
+
+  /// A stream has no index, so it is one group.
+  TableSize measure(std::span<const int> places) override {
+    TableSize size;
+    const int64_t groups = is_stream_ ? 1 : open_file()->num_record_batches();
+    for_each_batch({0, groups}, places, [&](const arrow::RecordBatch& batch) {
+      if (!is_stream_ || size.group_rows.empty()) size.group_rows.push_back(0);
+      size.group_rows.back() = row_count(size.group_rows.back() + row_count(batch.num_rows()));
+      size.unpacked_bytes += arrow::util::TotalBufferSize(batch);
+      release_pages();
+    });
+    size.working_bytes = pool_.max_memory();
+    return size;
+  }
+
+  void scan(Range groups, std::span<const int> places, const Visit& visit) override {
+    for_each_batch(groups, places, [&](const arrow::RecordBatch& batch) {
+      visit_rows(columns_at(places, batch), visit, [this] { release_pages(); });
+    });
+  }
+
+ private:
+  arrow::ipc::IpcReadOptions options_for(std::span<const int> places) {
+    arrow::ipc::IpcReadOptions options;
+    options.memory_pool = &pool_;
+    options.included_fields = distinct(places);
+    options.use_threads = false;
+    return options;
+  }
+
+  std::shared_ptr<arrow::RecordBatchReader> open_stream(std::span<const int> places) {
+    check(file_->Seek(0));
+    return checked(arrow::ipc::RecordBatchStreamReader::Open(file_, options_for(places)));
+  }
+
+  std::shared_ptr<arrow::ipc::RecordBatchFileReader> open_file() {
+    return checked(arrow::ipc::RecordBatchFileReader::Open(file_, options_for({})));
+  }
+
+  void for_each_batch(Range groups, std::span<const int> places,
+                      const std::function<void(const arrow::RecordBatch&)>& take) {
+    if (is_stream_) {
+      const auto reader = open_stream(places);
+      while (const auto batch = checked(reader->Next())) take(*batch);
+      return;
+    }
+    // Asked for some of the fields, the reader of files would copy them out of the mapping.
+    const auto reader = open_file();
+    if (groups.end > reader->num_record_batches()) throw InputError("it has changed since it was opened");
+    for (auto group = static_cast<int>(groups.begin); group < groups.end; ++group) {
+      take(*checked(checked(reader->ReadRecordBatch(group))->SelectColumns(distinct(places))));
+    }
+  }
+
+  void release_pages() const { ::madvise(const_cast<uint8_t*>(mapping_->data()), mapping_->size(), MADV_DONTNEED); }
+
+  std::shared_ptr<arrow::io::MemoryMappedFile> file_;
+  std::shared_ptr<arrow::Buffer> mapping_;
+  bool is_stream_;
+};
+
+std::unique_ptr<TableFile> open(const fs::path& path, TableFormat format) {
+  if (format == TableFormat::parquet) return std::make_unique<ParquetTable>(path);
+  return std::make_unique<IpcTable>(path, format == TableFormat::ipc_stream);
+}
+
+}  // namespace
+}  // namespace convoy
+
+const convoy::ArrowModule* convoy_arrow_module() {
+  static constexpr convoy::ArrowModule kModule{convoy::open, convoy::open_writer};
+  return &kModule;
+}

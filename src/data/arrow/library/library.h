@@ -1,0 +1,33 @@
+#pragma once
+
+#include <arrow/result.h>
+#include <arrow/type_fwd.h>
+
+#include "core/error.h"
+#include "data/arrow/module.h"
+
+// What the files of the module share.
+
+namespace convoy {
+
+/// Throws an `Error` unless the status is good.
+template <typename Error = InputError>
+void check(const arrow::Status& status) {
+  if (!status.ok()) throw Error("Arrow says: {}", status.message());
+}
+
+template <typename Error = InputError, typename T>
+T checked(arrow::Result<T> result) {
+  check<Error>(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+TableField describe_field(const arrow::Field& field);
+
+/// Visits the rows of these columns. `rest` is called whenever some megabytes have been passed on.
+void visit_rows(const arrow::ArrayVector& columns, const TableFile::Visit& visit, const std::function<void()>& rest);
+
+std::unique_ptr<TableWriter> open_writer(const std::filesystem::path& path, const std::vector<TableColumn>& columns,
+                                         const std::map<std::string, std::string>& metadata);
+
+}  // namespace convoy

@@ -1,0 +1,31 @@
+#include "data/arrow/module.h"
+
+#include <dlfcn.h>
+
+#include "core/error.h"
+
+namespace convoy {
+namespace {
+
+const ArrowModule* load() {
+  const auto path = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../lib/libconvoy_arrow.so";
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);  // Never closed.
+  void* entry = library != nullptr ? dlsym(library, "convoy_arrow_module") : nullptr;
+  if (entry == nullptr) throw RunError("cannot load Arrow: {}", dlerror());
+  return reinterpret_cast<decltype(&convoy_arrow_module)>(entry)();
+}
+
+}  // namespace
+
+const ArrowModule& arrow_module() {
+  static const ArrowModule* const module = load();
+  return *module;
+}
+
+std::unique_ptr<TableWriter> open_parquet_writer(const std::filesystem::path& path,
+                                                 const std::vector<TableColumn>& columns,
+                                                 const std::map<std::string, std::string>& metadata) {
+  return arrow_module().open_writer(path, columns, metadata);
+}
+
+}  // namespace convoy

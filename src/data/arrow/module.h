@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/range.h"
+#include "data/table_writer.h"
+#include "storage/number_type.h"
+
+// All that Convoy asks of Arrow. Arrow brings dozens of libraries, so library/ is a module that is loaded on first use.
+
+namespace convoy {
+
+enum class TableFormat : uint8_t { parquet, ipc_file, ipc_stream };
+
+struct TableField {
+  enum class Kind : uint8_t {
+    file,     ///< Binary, or a struct with a binary member "bytes".
+    text,     ///< A string, or a list of them.
+    numbers,  ///< One, a tensor, or lists within lists.
+    other,
+  };
+
+  std::string name;
+  std::string description;  ///< Of Arrow's type.
+  Kind kind = Kind::other;
+  bool is_list = false;
+  NumberType type;
+
+  bool is_like(const TableField& other) const {
+    return kind == other.kind && is_list == other.is_list && type.kind == other.type.kind &&
+           type.bytes == other.type.bytes;
+  }
+};
+
+/// One field in one row.
+struct TableCell {
+  std::string_view problem;  ///< Unless empty, why the rest means nothing.
+  std::string_view path;     ///< Of a file, if its struct has one.
+  std::vector<int64_t> dims;
+  std::vector<std::string_view> parts;  ///< A file; each string; or all the numbers, row-major.
+};
+
+struct TableSize {
+  std::vector<int64_t> group_rows;  ///< A group can only be read from its front.
+  int64_t unpacked_bytes = 0;       ///< An estimate.
+  int64_t working_bytes = 0;        ///< An estimate of the memory that a scan takes.
+};
+
+/// A Parquet or Arrow IPC file, for one thread. Errors are InputErrors, to which the caller adds the file's name.
+class TableFile {
+ public:
+  /// The cells last until it returns.
+  using Visit = std::function<void(std::span<const TableCell> row)>;
+
+  virtual ~TableFile() = default;
+
+  virtual const std::vector<TableField>& fields() const = 0;
+  /// Of the schema. Empty if there is none under this key.
+  virtual std::string metadata(const std::string& key) const = 0;
+  /// `places` are in fields(), and their kinds are not `other`.
+  virtual TableSize measure(std::span<const int> places) = 0;
+  virtual void scan(Range groups, std::span<const int> places, const Visit& visit) = 0;
+};
+
+struct ArrowModule {
+  std::unique_ptr<TableFile> (*open)(const std::filesystem::path& path, TableFormat format);
+  decltype(&open_parquet_writer) open_writer;
+};
+
+/// Throws a RunError if the module cannot be loaded.
+const ArrowModule& arrow_module();
+
+}  // namespace convoy
+
+/// The entry point of the module.
+extern "C" const convoy::ArrowModule* convoy_arrow_module();

@@ -1,0 +1,109 @@
+#include "data/sources/cell.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "data/images/image.h"
+#include "data/sources/column_choice.h"
+#include "data/sources/formats.h"
+#include "data/sources/npy_header.h"
+#include "data/sources/words.h"
+
+namespace convoy {
+namespace {
+
+Shape shape_of(const Numbers& numbers) {
+  return numbers.values.size() == 1 ? Shape{} : Shape{std::ssize(numbers.values)};
+}
+
+void expect_shape(const Shape& shape, const Source::Column& column) {
+  if (shape == column.shape) return;
+  throw InputError("it has shape {}, but the first sample has {}; all must be of one size", shape, column.shape);
+}
+
+/// Converts a piece at a time, and scatters it.
+void decode_reordered(const StoredArray& array, std::span<float> values) {
+  const int64_t count = std::ssize(values);
+  const int64_t channels = array.shape[0];
+  const int64_t pixels = count / channels;
+  std::array<float, 1024> piece{};
+  for (int64_t first = 0; first < count; first += std::ssize(piece)) {
+    const int64_t size = std::min(std::ssize(piece), count - first);
+    array.type.decode(array.bytes.substr(first * array.type.bytes, size * array.type.bytes),
+                      std::span(piece).first(size));
+    if (array.order == StoredArray::Order::column_major) {
+      for (int64_t i = 0; i < size; ++i) values[row_major_index(first + i, array.shape)] = piece[i];
+      continue;
+    }
+    for (int64_t i = 0, channel = first % channels, pixel = first / channels; i < size; ++i) {
+      values[channel * pixels + pixel] = piece[i];
+      if (++channel < channels) continue;
+      channel = 0;
+      ++pixel;
+    }
+  }
+}
+
+}  // namespace
+
+Cell cell_of_file(std::string_view bytes) {
+  if (!bytes.starts_with(NpyHeader::kSignature)) return ImageFile{bytes};
+  const NpyHeader header = NpyHeader::parse(bytes);
+  header.expect_file_size(std::ssize(bytes));
+  using enum StoredArray::Order;
+  return StoredArray{.shape = header.shape,
+                     .type = header.type,
+                     .order = header.column_major && header.shape.rank() > 1 ? column_major : row_major,
+                     .bytes = bytes.substr(header.size, header.shape.elements() * header.type.bytes)};
+}
+
+std::optional<Numbers> parse_numbers(std::string_view text) {
+  Numbers numbers{.whole = true};
+  for (std::string_view word : words_of(trimmed(text, " \t\r\n[]()"), " \t\r\n,;|")) {
+    if (word.starts_with('+')) word.remove_prefix(1);
+    double value = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+    if (error != std::errc() || end != word.data() + word.size() || !std::isfinite(value)) return std::nullopt;
+    numbers.values.push_back(static_cast<float>(value));
+    numbers.whole &= word.find_first_of(".eE") == std::string_view::npos;
+  }
+  if (numbers.values.empty()) return std::nullopt;
+  return numbers;
+}
+
+Source::Column column_like(const Cell& cell, const std::string& input) {
+  Source::Column column{.name = input, .type = kWholeNumbers};
+  if (const auto* image = std::get_if<ImageFile>(&cell)) {
+    if (!is_image(image->bytes)) {
+      throw InputError("it is neither a JPEG or PNG image nor a .npy array: it starts with {:?}",
+                       image->bytes.substr(0, 12));
+    }
+    column.holds_images = true;
+    column.holds_masks = is_label_name(input) && image->bytes.starts_with("\x89PNG");
+    return column;
+  }
+  if (const auto* array = std::get_if<StoredArray>(&cell)) {
+    column.shape = array->shape;
+    column.type = array->type;
+    column.may_lack_channel = true;
+  } else if (const auto* numbers = std::get_if<Numbers>(&cell)) {
+    column.shape = shape_of(*numbers);
+    if (!numbers->whole) column.type = {};
+  }
+  sample_shape(Shape{1} + column.shape, "it");
+  return column;
+}
+
+void decode_numbers(const Cell& cell, const Source::Column& column, std::span<float> values) {
+  if (const auto* array = std::get_if<StoredArray>(&cell)) {
+    expect_shape(array->shape, column);
+    if (array->order != StoredArray::Order::row_major) return decode_reordered(*array, values);
+    return array->type.decode(array->bytes, values);
+  }
+  const auto* numbers = std::get_if<Numbers>(&cell);
+  if (numbers == nullptr) throw InputError("it does not hold numbers, as the first sample does");
+  expect_shape(shape_of(*numbers), column);
+  std::ranges::copy(numbers->values, values.begin());
+}
+
+}  // namespace convoy

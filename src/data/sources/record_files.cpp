@@ -1,0 +1,123 @@
+#include "data/sources/record_files.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "data/sources/scratch.h"
+
+namespace convoy {
+namespace {
+
+constexpr size_t kMaxOpenFiles = 64;
+/// Once so much has been unpacked to count records, a shard that looks like one record is taken for one.
+constexpr int64_t kMaxCountedBytes = 64 << 20;
+
+/// A plain shard may start as gzip does by chance, so it has the first say.
+bool is_gzipped(const InputFile& file, bool (*recognizes_head)(std::string_view)) {
+  return is_gzip(file) && !recognizes_head(file.head(RecordFiles::kHeadBytes));
+}
+
+/// What the end of a gzip file says of its content: only of its last member, and modulo 2³².
+int64_t size_in_trailer(const InputFile& file) {
+  uint32_t size = 0;
+  file.read(file.size() - 4, {reinterpret_cast<char*>(&size), sizeof size});
+  return size;
+}
+
+}  // namespace
+
+bool RecordFiles::recognizes(const InputFile& file, bool (*recognizes_head)(std::string_view)) {
+  return recognizes_head(ByteStream(file, is_gzipped(file, recognizes_head)).read(kHeadBytes));
+}
+
+RecordFiles::RecordFiles(const Paths& paths, const Framing& framing) {
+  shards_.reserve(paths.size());  // Blocks refer to them.
+  int64_t bytes = 0;
+  for (const std::filesystem::path& path : paths) {
+    Shard& shard = shards_.emplace_back(open(path, framing, bytes > kMaxCountedBytes));
+    shard.first_row = std::exchange(rows_, rows_ + shard.rows());
+    bytes += shard.bounds.back();
+    if (shard.gzipped || shards_.size() > kMaxOpenFiles) shard.file.reset();
+    if (!shard.is_staged()) continue;
+    staged_.add({shard.first_row, rows_}, [&shard](const StagedRecords::Take& take) { shard.unpack(take); });
+    staged_bytes_ += shard.bounds.back();
+  }
+  if (rows_ == 0) throw InputError("{}: has no samples", paths.front().string());
+}
+
+RecordFiles::Shard RecordFiles::open(const std::filesystem::path& path, const Framing& framing, bool trusts_trailer) {
+  Shard shard{.path = path, .file = std::make_unique<InputFile>(path)};
+  shard.gzipped = is_gzipped(*shard.file, framing.recognizes);
+  const std::string head = ByteStream(*shard.file, shard.gzipped).read(kHeadBytes);
+  if (!head.empty() && !framing.recognizes(head)) {
+    throw InputError("{}: is not a {} file as the other shards are, or its start is damaged", shard.path, framing.name);
+  }
+  if (shard.gzipped && trusts_trailer && !head.empty() && framing.record_bytes != nullptr &&
+      framing.record_bytes(head) == size_in_trailer(*shard.file)) {
+    shard.bounds = {0, framing.record_bytes(head)};
+  } else {
+    ByteStream stream(*shard.file, shard.gzipped);
+    try {
+      shard.bounds = framing.index(stream);
+    } catch (const InputError& error) {
+      if (std::string_view(error.what()).starts_with(shard.path)) throw;  // As gzip's errors do.
+      throw InputError("{}: {}", shard.path, error.what());
+    }
+    shard.bounds.push_back(stream.offset());
+    shard.bounds.shrink_to_fit();
+  }
+  for (int64_t i = 0; i < shard.rows(); ++i) {
+    if (const int64_t size = shard.bounds[i + 1] - shard.bounds[i]; size > kMaxRecordBytes) {
+      throw InputError("{}: record {} has {} bytes; the limit is {}", shard.path, i, size, kMaxRecordBytes);
+    }
+  }
+  return shard;
+}
+
+void RecordFiles::Shard::unpack(const StagedRecords::Take& take) const {
+  const InputFile packed(path);
+  ByteStream stream(packed, true);
+  stream.skip(bounds.front());
+  for (int64_t i = 0; i < rows(); ++i) {
+    const std::string record = stream.read(bounds[i + 1] - bounds[i]);
+    if (stream.offset() != bounds[i + 1] || (i + 1 == rows() && stream.skip(1))) {
+      throw InputError("its file has changed, or joins several gzip streams of one record each; pack it anew");
+    }
+    take(record);
+  }
+}
+
+const RecordFiles::Shard& RecordFiles::shard_of(int64_t row) const {
+  return *std::prev(std::ranges::upper_bound(shards_, row, {}, &Shard::first_row));
+}
+
+std::string_view RecordFiles::read(int64_t row, std::string& scratch) const {
+  const Shard& shard = shard_of(row);
+  if (shard.is_staged()) return staged_.read(row, scratch);
+  const int64_t start = shard.bounds[row - shard.first_row];
+  const std::span<char> bytes = room_in(scratch, shard.bounds[row - shard.first_row + 1] - start);
+  if (shard.gzipped) {
+    shard.unpack([&](std::string_view record) { std::ranges::copy(record, bytes.begin()); });
+  } else if (shard.file) {
+    shard.file->read(start, bytes);
+  } else {
+    InputFile(shard.path).read(start, bytes);
+  }
+  return {bytes.data(), bytes.size()};
+}
+
+std::string RecordFiles::locate(int64_t row) const {
+  const Shard& shard = shard_of(row);
+  return fmt::format("{}: record {}", shard.path, row - shard.first_row);
+}
+
+int64_t RecordFiles::resident_bytes() const {
+  int64_t bytes = 0;
+  for (const Shard& shard : shards_) {
+    const int64_t row_bytes = int64_t{sizeof(int64_t)} + (shard.is_staged() ? StagedRecords::kIndexBytesPerRow : 0);
+    bytes += int64_t{sizeof shard} + std::ssize(shard.path) + shard.rows() * row_bytes;
+  }
+  return bytes;
+}
+
+}  // namespace convoy

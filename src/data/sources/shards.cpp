@@ -1,0 +1,180 @@
+#include "data/sources/shards.h"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <optional>
+
+#include "data/sources/folder_walk.h"
+#include "data/sources/words.h"
+
+namespace convoy {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kMaxShards = 1 << 21;
+
+struct ShardFormat {
+  bool (*recognizes)(const InputFile& file);
+  std::unique_ptr<Source> (*open)(const Paths& shards, const Opening& opening);
+};
+
+/// A tar file may have the signature of HDF5 where that is looked for, in its first member.
+constexpr std::array kFormats{ShardFormat{is_tfrecord, open_tfrecord}, ShardFormat{is_tar, open_tar},
+                              ShardFormat{is_table, open_table}, ShardFormat{is_hdf5, open_hdf5}};
+
+const ShardFormat* format_of(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return nullptr;
+  const InputFile file(path);
+  const auto* found = std::ranges::find_if(kFormats, [&](const ShardFormat& one) { return one.recognizes(file); });
+  return found != kFormats.end() ? found : nullptr;
+}
+
+struct NumberRange {
+  size_t open = 0;
+  size_t close = 0;
+  size_t width = 0;
+  int64_t first = 0;
+  int64_t last = 0;
+};
+
+std::optional<NumberRange> find_range(std::string_view pattern) {
+  NumberRange range{.open = pattern.rfind('{'), .close = pattern.rfind('}')};
+  if (range.close == std::string_view::npos || range.open > range.close) return std::nullopt;
+  const std::string_view inside = pattern.substr(range.open + 1, range.close - range.open - 1);
+  range.width = inside.find("..");
+  const auto parse = [](std::string_view digits, int64_t& number) {
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    return error == std::errc() && end == digits.data() + digits.size() && number >= 0;
+  };
+  const bool is_range = range.width != std::string_view::npos && parse(inside.substr(0, range.width), range.first) &&
+                        parse(inside.substr(range.width + 2), range.last) && range.first <= range.last;
+  return is_range ? std::optional(range) : std::nullopt;
+}
+
+/// Spark's own files, such as _SUCCESS, and what it has not committed.
+bool is_bookkeeping(std::string_view name) { return name.starts_with('_') || is_hidden(name); }
+
+bool is_partition(std::string_view name) { return name.find('=') != std::string_view::npos; }
+
+/// What a folder and its partitions hold.
+struct Contents {
+  Paths files;         ///< But for images and .npy files.
+  int64_t others = 0;  ///< Those, and other folders.
+  PassedOver passed_over;
+
+  void add(const fs::path& folder, int depth) {  // NOLINT(misc-no-recursion)
+    const Listing listing(folder, depth);
+    for (const std::string& name : listing.files) {
+      if (is_bookkeeping(name)) continue;
+      if (is_sample_file(folder / name, SampleKind::array) || is_sample_file(folder / name, SampleKind::image)) {
+        ++others;
+        passed_over.add(name);
+      } else if (std::error_code ignored; !fs::is_other(folder / name, ignored)) {
+        files.push_back(folder / name);
+      }
+    }
+    for (const std::string& name : listing.folders) {
+      if (is_bookkeeping(name)) continue;
+      if (is_partition(name)) {
+        add(folder / name, depth + 1);
+      } else {
+        ++others;
+        passed_over.add(name);
+      }
+    }
+  }
+};
+
+/// Whether a file is meant as a shard like `shard`, even if it is empty or damaged.
+bool is_named_like(const fs::path& file, const fs::path& shard) {
+  const auto without_digits = [](std::string name) {
+    std::erase_if(name, [](char c) { return c >= '0' && c <= '9'; });
+    return name;
+  };
+  return (shard.has_extension() && file.extension() == shard.extension()) ||
+         without_digits(file.filename()) == without_digits(shard.filename());
+}
+
+/// Published data sets keep their splits side by side, and training on all of them would spoil the test.
+void expect_one_split(const Paths& shards, const fs::path& folder) {
+  constexpr auto kHeldOut = std::to_array<std::string_view>({"test", "val", "valid", "validation"});
+  const fs::path* training = nullptr;
+  const fs::path* held_out = nullptr;
+  for (const fs::path& shard : shards) {
+    const std::string name = lower_case(shard.filename().native());
+    const std::vector<std::string_view> words = words_of(name, "-_.0123456789");
+    if (std::ranges::any_of(words, [&](std::string_view word) { return is_among(word, kHeldOut); })) {
+      held_out = &shard;
+    } else if (is_among("train", words)) {
+      training = &shard;
+    }
+  }
+  if (training == nullptr || held_out == nullptr) return;
+  throw InputError("{}: holds several splits, such as {:?} and {:?}; give a pattern in quotes, as in '{}'",
+                   folder.string(), training->filename().string(), held_out->filename().string(),
+                   (folder / "*train*").string());
+}
+
+}  // namespace
+
+bool is_pattern(const std::string& path) { return path.find_first_of("*?[") != std::string::npos || find_range(path); }
+
+Paths expand_pattern(const std::string& pattern) {
+  Paths paths;
+  if (const std::optional<NumberRange> range = find_range(pattern)) {
+    if (range->last - range->first >= kMaxShards) throw InputError("{}: the limit is {} shards", pattern, kMaxShards);
+    for (int64_t i = 0; i <= range->last - range->first; ++i) {
+      paths.emplace_back(fmt::format("{}{:0{}}{}", pattern.substr(0, range->open), range->first + i, range->width,
+                                     pattern.substr(range->close + 1)));
+    }
+    return paths;
+  }
+  glob_t matches{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&matches, globfree);
+  if (::glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) == 0) {
+    paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  }
+  std::erase_if(paths, [](const fs::path& path) {
+    return path.filename() == "_SUCCESS" || std::find(path.begin(), path.end(), "_temporary") != path.end();
+  });
+  if (paths.empty()) throw InputError("{}: no file matches it", pattern);
+  std::ranges::sort(paths);
+  return paths;
+}
+
+Paths find_shards(const fs::path& folder, const Opening& opening) {
+  Contents contents;
+  contents.add(folder, 0);
+  // An archive beside the folders that came out of it does not make a folder of shards.
+  if (std::ssize(contents.files) < contents.others) return {};
+  const auto first = std::ranges::find_if(contents.files, format_of);
+  if (first == contents.files.end()) return {};
+
+  Paths shards;
+  for (const fs::path& file : contents.files) {
+    if (is_named_like(file, *first) || format_of(file) != nullptr) {
+      shards.push_back(file);
+    } else {
+      contents.passed_over.add(file.filename().native());
+    }
+  }
+  if (std::ssize(shards) < contents.others) return {};
+  expect_one_split(shards, folder);
+  contents.passed_over.tell(opening, "file(s) or folder(s) that are not shards");
+  return shards;
+}
+
+std::unique_ptr<Source> open_shards(const Paths& shards, const Opening& opening) {
+  if (std::ssize(shards) > kMaxShards) throw InputError("{}: the limit is {} shards", opening.uri, kMaxShards);
+  for (const fs::path& shard : shards) {
+    if (const ShardFormat* format = format_of(shard)) return format->open(shards, opening);
+  }
+  return nullptr;
+}
+
+}  // namespace convoy
