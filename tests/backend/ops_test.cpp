@@ -110,6 +110,24 @@ TEST_P(EveryOp, ConcatAndSplit) {
   }
 }
 
+TEST_P(EveryOp, DenseConcatenations) {
+  Trial t;
+  ValueIds features{operand(t)};
+  for (int layer = 0; layer < 3; ++layer) {
+    features.push_back(t.convolve(t.normalize(t.add(Concat{}, features)), 2, cubic_window(axes(), 1), false));
+  }
+  t.check_along_a_direction(t.add(Concat{}, features));
+}
+
+TEST(CpuOps, SoftmaxOfManyBlocksOfLines) {
+  for (const Shape& shape : {Shape{2, 3, 40, 41}, {3, 1100, 1}}) {
+    Trial t;
+    const ValueId x = t.channels_last(t.parameter(shape, -20, 20));
+    t.graph.add_output({"p", t.add(Softmax{}, {x})});
+    t.check_along_a_direction(t.add(SoftmaxLoss{}, {x, t.labels(shape.with(1, 1), shape[1])}));
+  }
+}
+
 TEST_P(EveryOp, SumProductAndMaximum) {
   Trial t;
   const ValueId a = operand(t);

@@ -1,5 +1,7 @@
 #include "graph/ops/rearrange.h"
 
+#include <numeric>
+
 #include "backend/every_op.h"
 #include "graph/ops/binary.h"
 #include "graph/ops/gather.h"
@@ -106,6 +108,11 @@ TEST(Rearrangements, GiveWhatPyTorchGives) {
   EXPECT_THAT(result_of(Interpolate{.mode = Interpolate::Mode::linear, .scales = {2}}, x),
               ElementsAre(1, 1.25, 1.75, 2.5, 3.5, 5, 7, 8));
   EXPECT_THAT(result_of(Interpolate{.mode = Interpolate::Mode::area, .sizes = {3}}, x), ElementsAre(1.5, 3, 6));
+  Tensor ramp = Tensor::filled({1, 1, 20}, 0);
+  std::iota(ramp.values.begin(), ramp.values.end(), 0);
+  const Interpolate nearest{
+      .coordinates = Interpolate::Coordinates::asymmetric, .rounding = Interpolate::Rounding::floor, .scales = {1.1F}};
+  EXPECT_EQ(result_of(nearest, ramp).at(11), 10);
   EXPECT_THAT(result_of(Pad{Pad::Mode::reflect, {0, 0, 2}, {0, 0, 1}}, x), ElementsAre(4, 2, 1, 2, 4, 8, 4));
 }
 

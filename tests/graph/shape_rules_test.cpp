@@ -152,6 +152,7 @@ TEST(ShapeRules, Rearrangements) {
   expect_refusal(Pad{.before = {0, 0, -10}, .after = {0, 0, 0}}, {x}, "its padding leaves nothing of axis 2");
   expect_refusal(Pad{.before = {0, 0, kFar}, .after = {0, 0, 0}}, {x}, "9223372036854775807 in its padding is beyond");
   expect_refusal(Tile{{1, 2}}, {x}, "its repeats [1, 2] should have one number for each axis");
+  expect_refusal(Tile{{1, 1, 1 << 30}}, {x}, "its result [2, 3, 10737418240] is beyond the limit of 2^24");
   EXPECT_EQ(result_of(Gather{1}, {x, {4, 5}}), (Shape{2, 4, 5, 10}));
   EXPECT_EQ(result_of(Interpolate{.scales = {1.55F}}, {x}), (Shape{2, 3, 15}));
   expect_refusal(Interpolate{.scales = {NAN}}, {x}, "scale nan does not suit");

@@ -3,9 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/error.h"
 #include "graph/backward.h"
 
 namespace convoy {
+
+Shape AxisMaps::within_limit(const Shape& y) {
+  if (std::ranges::any_of(y.dims(), [](int64_t extent) { return extent > (1 << 24); })) {
+    throw InputError("its result {} is beyond the limit of 2^24 elements along an axis", y);
+  }
+  return y;
+}
 
 AxisMaps AxisMaps::transposed() const {
   AxisMaps result{axes};

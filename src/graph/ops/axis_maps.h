@@ -51,6 +51,8 @@ struct AxisMaps {
     }
     return maps;
   }
+  /// Returns the result of an op that can lengthen axes. Throws an InputError if one is too long to have a matrix.
+  static Shape within_limit(const Shape& y);
   AxisMaps transposed() const;
 
   Shapes infer(const InputShapes& in) const;

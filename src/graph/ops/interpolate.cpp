@@ -23,7 +23,9 @@ struct Stretch {
     if (outputs == 1 && coordinates != half_pixel) return 0;
     if (coordinates == align_corners) return o * last / static_cast<double>(outputs - 1);
     const double centre = coordinates == asymmetric ? 0 : 0.5;
-    return std::clamp((o + centre) * denominator / numerator - centre, 0.0, last);
+    // In float, 11 / 1.1 is 10, as the scale's author meant.
+    const double unscaled = static_cast<float>((o + centre) * denominator / numerator);
+    return std::clamp(unscaled - centre, 0.0, last);
   }
 };
 
@@ -87,7 +89,7 @@ Shapes Interpolate::infer(const InputShapes& in) const {
   }
   const Shape y = x.slice(0, 2) + Shape(std::move(extents));
   if (y.elements() == 0) throw InputError("it would have the empty shape {}", y);
-  return {y};
+  return {AxisMaps::within_limit(y)};
 }
 
 void Interpolate::differentiate(Backward& backward) const {

@@ -130,7 +130,7 @@ Shapes Pad::infer(const InputShapes& in) const {
     dims[axis] += before[axis] + after[axis];
     if (dims[axis] < 1) throw InputError("its padding leaves nothing of axis {} of its input {}", axis, in[0]);
   }
-  return {Shape(std::move(dims))};
+  return {AxisMaps::within_limit(Shape(std::move(dims)))};
 }
 
 void Pad::differentiate(Backward& backward) const { differentiate_maps(*this, backward); }
@@ -147,7 +147,7 @@ Shapes Tile::infer(const InputShapes& in) const {
     if (repeats[axis] < 1) throw InputError("it must repeat axis {} at least once, not {} times", axis, repeats[axis]);
     y = y.with(axis, Shape{y[axis], repeats[axis]}.elements());
   }
-  return {y};
+  return {AxisMaps::within_limit(y)};
 }
 
 void Tile::differentiate(Backward& backward) const { differentiate_maps(*this, backward); }

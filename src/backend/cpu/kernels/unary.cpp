@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/kernels/unary.cpp"
@@ -27,9 +28,27 @@ struct Point {
   Vector slope;
 };
 
-/// Highway's exp is for numbers up to 104, at which a float has long overflowed.
-HWY_INLINE Vector exp_of(Vector u) { return hn::Exp(Floats(), hn::Min(u, splat(104))); }
-HWY_INLINE Vector sigmoid_of(Vector u) { return splat(1) / (splat(1) + exp_of(hn::Neg(u))); }
+/// exp(u) within 3e-7 of itself for u from -86 to 88; zero below, and exp(88) above. That takes half the instructions
+/// of Highway's, whose range is the whole.
+HWY_INLINE Vector exp_of(Vector u) {
+  // u = n · log 2 + r. Adding 1.5 · 2²³ rounds n, and leaves it in the lowest bits.
+  const Vector rounder = splat(0x1.8p23F);
+  const Vector held = hn::Min(u, splat(88));
+  const Vector rounded = hn::MulAdd(held, splat(std::numbers::log2e_v<float>), rounder);
+  const Vector n = rounded - rounder;
+  const Vector r = hn::MulAdd(n, splat(2.12194440e-4F), hn::NegMulAdd(n, splat(0.693359375F), held));
+  Vector series = splat(1.0F / 720);
+  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
+    series = hn::MulAdd(series, r, splat(term));
+  const hn::RebindToUnsigned<Floats> bits;
+  const auto scaled = hn::BitCast(bits, series) + hn::ShiftLeft<23>(hn::BitCast(bits, rounded));
+  return hn::IfThenElseZero(u > splat(-86.5F), hn::BitCast(Floats(), scaled));
+}
+
+HWY_INLINE Vector sigmoid_of(Vector u) {
+  return hn::IfThenElseZero(u > splat(-87), splat(1) / (splat(1) + exp_of(hn::Neg(u))));
+}
+
 HWY_INLINE Vector unit_clamp(Vector u) { return hn::Clamp(u, zeros(), splat(1)); }
 HWY_INLINE auto within_unit(Vector u) { return hn::And(u > zeros(), u < splat(1)); }
 
@@ -68,7 +87,8 @@ HWY_INLINE Point point_of(Vector u, float alpha) {
   } else if constexpr (kKind == Kind::abs) {
     return {hn::Abs(u), hn::IfThenZeroElse(u == zeros(), hn::CopySign(one, u))};
   } else if constexpr (kKind == Kind::exp) {
-    return {exp_of(u), exp_of(u)};
+    const Vector power = hn::Exp(Floats(), hn::Min(u, splat(104)));  // Its limit, where a float has long overflowed.
+    return {power, power};
   } else if constexpr (kKind == Kind::log) {
     return {lane_by_lane(u, [](float lane) { return std::log(lane); }), one / u};
   } else if constexpr (kKind == Kind::power) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backend/cpu/kernels/unary.h"
 #include "backend/cpu/ops/rules.h"
 #include "core/error.h"
 #include "graph/labels.h"
@@ -34,33 +35,58 @@ struct Lines {
     const Layout layout = along == 1 ? lowering.preferred_layout() : Layout::plain;
     return {layout, view_around(shape, layout, along)};
   }
-  Line at(float* tensor, int64_t index) const { return {tensor + view.start(index), view.inner, view.extent}; }
+  Line at(float* tensor, int64_t index) const {
+    return {tensor + (view.inner == 1 ? index * view.extent : view.start(index)), view.inner, view.extent};
+  }
   Division divide(const Lowering& lowering) const { return lowering.divide(view.lines(), 16 * view.extent); }
+  /// Of the lines that are exponentiated at once, in a thread's scratch: so even short ones fill the vectors.
+  int64_t block() const { return ceil_div(1024, view.extent); }
+  int64_t scratch_floats() const { return block() * (view.extent + 1); }
 };
 
-float largest(Line x) {
-  float result = x[0];
-  for (int64_t c = 1; c < x.size; ++c) result = std::max(result, x[c]);
-  return result;
-}
+/// One line's softmax: powers[c] / total, where powers[c] = exp(x[c] - top).
+struct Exponentials {
+  const float* powers;
+  float total;
+  float top;
 
-/// y = factor · softmax(x); the two may be the same.
-void scaled_softmax(Line x, Line y, float factor) {
-  const float top = largest(x);
-  float total = 0;
-  for (int64_t c = 0; c < x.size; ++c) total += y[c] = std::exp(x[c] - top);
-  for (int64_t c = 0; c < x.size; ++c) y[c] *= factor / total;
+  void store(float factor, Line y) const {
+    const float scale = factor / total;
+    for (int64_t c = 0; c < y.size; ++c) y[c] = powers[c] * scale;
+  }
+};
+
+/// Calls visit(index, its exponentials) for each of a task's lines, which it may then overwrite.
+void for_each_softmax(const Task& task, const Lines& lines, Slot scores, auto visit) {
+  const int64_t classes = lines.view.extent;
+  float* const tops = task.scratch;
+  float* const powers = tops + lines.block();
+  for_each_block(task.items, lines.block(), [&](Range block) {
+    for (int64_t i = 0; i < block.size(); ++i) {
+      const Line x = lines.at(task[scores], block.begin + i);
+      float top = x[0];
+      for (int64_t c = 1; c < classes; ++c) top = std::max(top, x[c]);
+      for (int64_t c = 0; c < classes; ++c) powers[i * classes + c] = x[c] - top;
+      tops[i] = top;
+    }
+    kernels::unary({Unary::Kind::exp}, powers, powers, block.size() * classes);
+    for (int64_t i = 0; i < block.size(); ++i) {
+      const float* own = powers + i * classes;
+      visit(block.begin + i, Exponentials{own, std::accumulate(own, own + classes, 0.0F), tops[i]});
+    }
+  });
 }
 
 void softmax(Lowering& lowering, const Softmax& op) {
   const Lines lines = Lines::of(lowering, 0, op.axis);
   const Slot x = lowering.input(0, lines.layout);
   const Slot y = lowering.output_over(0, 0, lines.layout);
-  lowering.add({lines.divide(lowering), [=](const Task& task) {
-                  for (int64_t i = task.items.begin; i < task.items.end; ++i) {
-                    scaled_softmax(lines.at(task[x], i), lines.at(task[y], i), 1);
-                  }
-                }});
+  lowering.add({lines.divide(lowering),
+                [=](const Task& task) {
+                  for_each_softmax(task, lines, x,
+                                   [&](int64_t i, const Exponentials& p) { p.store(1, lines.at(task[y], i)); });
+                },
+                lines.scratch_floats()});
 }
 
 void softmax_gradient(Lowering& lowering, const SoftmaxGradient& op) {
@@ -92,8 +118,8 @@ float weight_of(const float* weights, float label) {
   return weights != nullptr ? weights[static_cast<int64_t>(label)] : 1;
 }
 
-/// Adds the steps of an op that averages score(line, label) over the labels that are not ignored, with the weights of
-/// their classes if it has any. `divisor` replaces their count, if it is given.
+/// Adds the steps of an op that averages score(line, its exponentials, label) over the labels that are not ignored,
+/// with the weights of their classes if it has any. `divisor` replaces their count, if it is given.
 void add_mean_score(Lowering& lowering, int64_t axis, std::optional<int64_t> ignore_label,
                     std::optional<int64_t> divisor, auto score) {
   const Lines lines = Lines::of(lowering, 0, axis);
@@ -114,16 +140,18 @@ void add_mean_score(Lowering& lowering, int64_t axis, std::optional<int64_t> ign
   });
   const Division division = lines.divide(lowering);
   const Slot partials = lowering.temporary(division.tasks());
-  lowering.add({division, [=](const Task& task) {
+  lowering.add({division,
+                [=](const Task& task) {
                   double total = 0;
-                  for (int64_t i = task.items.begin; i < task.items.end; ++i) {
+                  for_each_softmax(task, lines, scores, [&](int64_t i, const Exponentials& p) {
                     const float label = task[labels][i];
-                    if (use.ignores(label)) continue;
-                    total +=
-                        weight_of(task[weights], label) * score(lines.at(task[scores], i), static_cast<int64_t>(label));
-                  }
+                    if (use.ignores(label)) return;
+                    total += weight_of(task[weights], label) *
+                             score(lines.at(task[scores], i), p, static_cast<int64_t>(label));
+                  });
                   task[partials][task.index] = static_cast<float>(total);
-                }});
+                },
+                lines.scratch_floats()});
   lowering.add_serial([=](const Task& task) {
     const double total = std::accumulate(task[partials], task[partials] + division.tasks(), 0.0);
     *task[mean] = static_cast<float>(total / divisor_for(*task[count]));
@@ -147,11 +175,8 @@ std::optional<int64_t> fixed_count(const SoftmaxLoss& op, const Shape& scores) {
 
 void softmax_loss(Lowering& lowering, const SoftmaxLoss& op) {
   add_mean_score(lowering, op.axis, op.ignore_label, fixed_count(op, lowering.input_shape(0)),
-                 [](Line x, int64_t label) {
-                   const float top = largest(x);
-                   float total = 0;
-                   for (int64_t c = 0; c < x.size; ++c) total += std::exp(x[c] - top);
-                   return std::min(std::log(total) + (top - x[label]), -std::log(FLT_MIN));  // Keeps a NaN.
+                 [](Line x, const Exponentials& p, int64_t label) {
+                   return std::min(std::log(p.total) + (p.top - x[label]), -std::log(FLT_MIN));  // Keeps a NaN.
                  });
 }
 
@@ -164,24 +189,27 @@ void softmax_loss_gradient(Lowering& lowering, const SoftmaxLossGradient& gradie
   const Slot count = lowering.input(3);
   const Slot weights = lowering.input(4);
   const Slot dscores = lowering.output_over(0, 1, lines.layout);
-  lowering.add({lines.divide(lowering), [=](const Task& task) {
+  lowering.add({lines.divide(lowering),
+                [=](const Task& task) {
                   const float factor = *task[dloss] / divisor_for(*task[count]);
-                  for (int64_t i = task.items.begin; i < task.items.end; ++i) {
+                  for_each_softmax(task, lines, scores, [&](int64_t i, const Exponentials& p) {
                     const float label = task[labels][i];
-                    const Line dx = lines.at(task[dscores], i);
                     const float weight = use.ignores(label) ? 0 : factor * weight_of(task[weights], label);
-                    scaled_softmax(lines.at(task[scores], i), dx, weight);
+                    const Line dx = lines.at(task[dscores], i);
+                    p.store(weight, dx);
                     if (!use.ignores(label)) dx[static_cast<int64_t>(label)] -= weight;
-                  }
-                }});
+                  });
+                },
+                lines.scratch_floats()});
 }
 
 void accuracy(Lowering& lowering, const Accuracy& op) {
-  add_mean_score(lowering, op.axis, op.ignore_label, std::nullopt, [top_k = op.top_k](Line x, int64_t label) {
-    int64_t beaten = 0;
-    for (int64_t c = 0; c < x.size; ++c) beaten += x[c] < x[label] ? 1 : 0;
-    return x.size - beaten <= top_k ? 1.0F : 0.0F;
-  });
+  add_mean_score(lowering, op.axis, op.ignore_label, std::nullopt,
+                 [top_k = op.top_k](Line x, const Exponentials& /*p*/, int64_t label) {
+                   int64_t beaten = 0;
+                   for (int64_t c = 0; c < x.size; ++c) beaten += x[c] < x[label] ? 1 : 0;
+                   return x.size - beaten <= top_k ? 1.0F : 0.0F;
+                 });
 }
 
 void one_hot(Lowering& lowering, const OneHot& op) {
