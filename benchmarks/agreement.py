@@ -105,10 +105,15 @@ def step_in_pytorch(net: Net, model: nn.Module, data: Tensor, labels: Tensor) ->
     }
 
 
+def one_step(rate: float) -> list[str]:
+    """The flags for one step of plain SGD."""
+    settings = {"type": "SGD", "lr_policy": "fixed", "base_lr": rate, "momentum": 0, "weight_decay": 0, "max_iter": 1}
+    return [word for field, value in settings.items() for word in ("--set", f"{field}={value}")]
+
+
 def step_in_convoy(name: str, model: nn.Module, data: Tensor, labels: Tensor, flags: list[object]) -> Results:
     names, state = convoy_names(model), model.state_dict()
     before = {names[key]: state[key] for key in names}
-    settings = {"type": "SGD", "lr_policy": "fixed", "base_lr": RATE, "momentum": 0, "weight_decay": 0, "max_iter": 1}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         np.save(folder / "data.npy", data.numpy())
@@ -117,8 +122,7 @@ def step_in_convoy(name: str, model: nn.Module, data: Tensor, labels: Tensor, fl
         result = convoy(
             *("train", "--net", name, "--weights", folder / "weights.safetensors", "--out", folder / "run"),
             *("--data", f"{folder / 'data.npy'},{folder / 'labels.npy'}", "--batch", len(data), "--shuffle", "none"),
-            *("--seed", SEED, *flags),
-            *(word for field, value in settings.items() for word in ("--set", f"{field}={value}")),
+            *("--seed", SEED, *flags, *one_step(RATE)),
         )
         stored = load_file(folder / "run" / "model.safetensors")
     after = {key: tensor for key, tensor in stored.items() if not key.startswith("convoy.")}  # Not the preprocessing.

@@ -87,15 +87,16 @@ def unet(axes: int, norm: Callable[[int], nn.Module], up: str, side: int, small_
 ARCHITECTURES = {
     "resnet18.a1_in1k": Architecture(
         partial(timm.create_model, "resnet18.a1_in1k", pretrained=True),
-        partial(timm.models.ResNet, timm.models.resnet.BasicBlock, (1, 1), CLASSES, channels=(8, 16)),
+        partial(timm.models.ResNet, timm.models.resnet.BasicBlock, (1, 1, 1, 1), CLASSES, channels=(8, 8, 16, 16)),
         sample=(3, 224, 224),
+        small_sample=(3, 48, 48),
     ),
     "mobilenet_v2": Architecture(models.mobilenet_v2, small_mobilenet_v2),
     "mobilenet_v3_small": Architecture(models.mobilenet_v3_small, small_mobilenet_v3),
     "efficientnet_b0": Architecture(models.efficientnet_b0, small_efficientnet),
     "tf_efficientnet_b0": Architecture(
         partial(timm.create_model, "tf_efficientnet_b0"),
-        partial(timm.create_model, "test_efficientnet_gn", pad_type="same", num_classes=CLASSES),
+        partial(timm.create_model, "test_efficientnet_gn", pad_type="same", drop_path_rate=0.2, num_classes=CLASSES),
     ),
     "densenet121": Architecture(models.densenet121, partial(models.DenseNet, 4, (2, 2), 8, num_classes=CLASSES)),
     "convnext_tiny": Architecture(models.convnext_tiny, small_convnext),

@@ -1,6 +1,7 @@
-"""Runs the checkout's `./convoy`."""
+"""Runs the checkout's `./convoy`, or else $CONVOY_PROGRAM."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def convoy(*arguments: object) -> dict[str, Any]:
     """The JSON result of a command. Exits with the command's messages if it fails."""
-    command = [str(ROOT / "convoy"), *map(str, arguments), "--json"]
+    command = [os.environ.get("CONVOY_PROGRAM", str(ROOT / "convoy")), *map(str, arguments), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         sys.exit(f"{done.stderr}{done.stdout}{' '.join(command)} ended with status {done.returncode}")

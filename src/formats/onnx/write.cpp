@@ -33,7 +33,8 @@ Integers dims_of(const Shape& shape, const Shape& doubled, int64_t batch) {
 }  // namespace
 
 void write(const std::filesystem::path& file, const Graph& graph, const TensorMap& weights, const WriteOptions& options) {
-  const Graph simple = simplify(graph);
+  // At a batch of 1, simplifying would take a tensor that repeats along the batch for one that does not.
+  const Graph simple = simplify(with_double_batch(graph).value_or(graph));
   Document document = Exporter(simple, weights).run();
   document.name = options.name.empty() ? "net" : options.name;
   document.metadata = options.metadata;

@@ -61,7 +61,7 @@ ValueId operand_beside(Importer& in, const Operand& operand, const Operand& othe
   const bool is_factor = kind == Kind::multiply || kind == Kind::divide;
   return in.value(operand, {.suffix = is_factor ? "weight" : "bias",
                             .filler = {.value = is_factor ? 1.0F : 0.0F},
-                            .may_learn = !other.value || in.is_learned(other.value)});
+                            .may_learn = !other.value || in.lineage(other.value).is_learned});
 }
 
 ValueId add_binary(Importer& in, Kind kind, const Operand& a, const Operand& b) {
@@ -69,8 +69,9 @@ ValueId add_binary(Importer& in, Kind kind, const Operand& a, const Operand& b) 
   const ValueId y = operand_beside(in, b, a, kind);
   if (const ValueId fused = kind == Kind::multiply ? fuse_gate(in, x, y) : ValueId{}) return fused;
   if (const ValueId fused = kind == Kind::divide ? fuse_layer_norm(in, x, y) : ValueId{}) return fused;
-  if (kind == Kind::add && a.shape == b.shape && a.value && b.value) return in.add(Sum{}, {x, y});
-  return in.add(Binary{kind}, {x, y});
+  // A constant with a first extent of 1 only seems to have the other's shape, in a file with a batch of 1.
+  const bool are_alike = a.shape == b.shape && in.lineage(x).has_data && in.lineage(y).has_data;
+  return kind == Kind::add && are_alike ? in.add(Sum{}, {x, y}) : in.add(Binary{kind}, {x, y});
 }
 
 /// The cheaper forms of a combination in which the input at `index` is computed, and the other is not.

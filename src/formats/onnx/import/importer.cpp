@@ -137,15 +137,18 @@ ValueId Importer::weights(const Operand& operand, const Shape& shape, const Part
   return graph_.shape(result) == shape ? result : add(Reshape{shape.dims()}, {result});
 }
 
-bool Importer::is_learned(ValueId value) {
-  const auto is_marked = [&](ValueId input) { return input && learned_[input.index]; };
-  for (ValueId next{static_cast<int>(learned_.size())}; next <= value; ++next.index) {
+Importer::Lineage Importer::lineage(ValueId value) {
+  for (ValueId next{static_cast<int>(lineages_.size())}; next <= value; ++next.index) {
     const Node* node = graph_.producer(next);
     const Variable* variable = graph_.variable(next);
-    learned_.push_back(node != nullptr ? std::ranges::any_of(node->inputs, is_marked)
-                                       : variable != nullptr && variable->learns());
+    Lineage own{.has_data = node == nullptr && variable == nullptr, .is_learned = variable != nullptr && variable->learns()};
+    for (const ValueId input : node != nullptr ? node->inputs : ValueIds{}) {
+      own.has_data |= input && lineages_[input.index].has_data;
+      own.is_learned |= input && lineages_[input.index].is_learned;
+    }
+    lineages_.push_back(own);
   }
-  return is_marked(value);
+  return lineages_[value.index];
 }
 
 void Importer::give(Operand operand) {

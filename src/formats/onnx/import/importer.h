@@ -56,8 +56,12 @@ class Importer {
   ValueId weights(int index, const Part& part, std::optional<float> neutral = std::nullopt);
   /// The same for a known operand, in any shape with as many elements.
   ValueId weights(const Operand& operand, const Shape& shape, const Part& part);
-  /// Whether the value depends on a parameter that learns.
-  bool is_learned(ValueId value);
+  /// What a value depends on.
+  struct Lineage {
+    bool has_data = false;
+    bool is_learned = false;
+  };
+  Lineage lineage(ValueId value);
 
   ValueId add(const Op& op, const ValueIds& inputs) { return graph_.add(op, inputs, origin()); }
   /// The op that computes the value, if it is a T.
@@ -89,7 +93,7 @@ class Importer {
   Variables variables_;
   Graph graph_;
   std::map<std::string, Operand> operands_;
-  std::vector<bool> learned_;  ///< For the graph's first values.
+  std::vector<Lineage> lineages_;  ///< For the graph's first values.
   int64_t computed_ = 0;       ///< Elements of constants.
 
   const Operation* operation_ = nullptr;
