@@ -8,7 +8,7 @@
 
 namespace convoy {
 
-/// An input whose elements a node takes as indices of classes.
+/// An input whose elements a node takes as indices of classes, or of the rows of an embedding.
 struct LabelUse {
   std::string input;
   int64_t classes = 0;

@@ -200,6 +200,17 @@ TEST_P(EveryOp, Accuracy) {
   }
 }
 
+TEST(CpuOps, WeightedLossesAreWhatPyTorchGives) {
+  Trial t;
+  const ValueId scores = t.input({{2, 3}, {1, -2, 0.5F, 0, 3, -1}});
+  const ValueId weights = t.input({{3}, {0.2F, 0.05F, 0.3F}});
+  t.graph.add_output({"classes", t.add(SoftmaxLoss{}, {scores, t.input({{2}, {2, 1}}), weights})});
+  t.graph.add_output({"tags", t.add(SigmoidLoss{}, {scores, t.input({{2, 3}, {0, 1, 1, 1, 0, 0.5F}}), weights})});
+  const TensorMap losses = t.run(t.graph);
+  EXPECT_NEAR(losses.at("classes").values[0], 0.870495, 1e-6);
+  EXPECT_NEAR(losses.at("tags").values[0], 0.850445, 1e-6);
+}
+
 TEST(CpuOps, MaxPoolingWithMoreTapsThanAByteCounts) {
   Trial t;
   t.check(t.add(Pooling{}, {t.parameter({1, 2, 17, 18})}));

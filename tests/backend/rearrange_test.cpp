@@ -113,6 +113,7 @@ TEST(Rearrangements, GiveWhatPyTorchGives) {
   const Interpolate nearest{
       .coordinates = Interpolate::Coordinates::asymmetric, .rounding = Interpolate::Rounding::floor, .scales = {1.1F}};
   EXPECT_EQ(result_of(nearest, ramp).at(11), 10);
+  EXPECT_EQ(result_of(nearest, x), x.values);
   EXPECT_THAT(result_of(Pad{Pad::Mode::reflect, {0, 0, 2}, {0, 0, 1}}, x), ElementsAre(4, 2, 1, 2, 4, 8, 4));
 }
 

@@ -104,6 +104,7 @@ void compute(const ArgMax& op, Call& c) {
 
 /// What input i of `inputs` gives to output o of `outputs`. The scale is 0 if the op has none.
 double weight_of(const Interpolate& op, double i, double inputs, double o, double outputs, double scale) {
+  if (inputs == outputs) return i == o ? 1 : 0;
   if (op.mode == Interpolate::Mode::area) {
     const double first = std::floor(o * inputs / outputs);
     const double end = std::ceil((o + 1) * inputs / outputs);

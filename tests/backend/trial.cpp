@@ -167,13 +167,16 @@ void Trial::check_along_a_direction(ValueId y, CpuOptions options) {
     slopes[gradient_name(variable.name)] = {direction, (loss_at(kStep) - loss_at(-kStep)) / (2 * kStep)};
   }
   check_with(options, [&](const TensorMap& backward) {
+    const auto product = [&](const std::string& name, const Tensor& other) {
+      return std::inner_product(other.values.begin(), other.values.end(), backward.at(name).values.begin(), 0.0);
+    };
+    const auto length = [&](const std::string& name) { return std::sqrt(product(name, backward.at(name))); };
+    double longest = 0;
+    for (const auto& [name, slope] : slopes) longest = std::max(longest, length(name));
+    // An error in a gradient shows in the product with about its own length. A gradient that should cancel, as that of
+    // a bias before a normalization does, is left with the rounding of the others.
     for (const auto& [name, slope] : slopes) {
-      const std::vector<float>& gradient = backward.at(name).values;
-      const auto times = [&](const std::vector<float>& other) {
-        return std::inner_product(gradient.begin(), gradient.end(), other.begin(), 0.0);
-      };
-      // An error in the gradient shows in the product with about its own length.
-      EXPECT_NEAR(times(slope.first.values), slope.second, 1e-4 * std::sqrt(times(gradient))) << name;
+      EXPECT_NEAR(product(name, slope.first), slope.second, std::max(1e-4 * length(name), 3e-6 * longest)) << name;
     }
   });
 }

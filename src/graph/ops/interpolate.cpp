@@ -38,6 +38,7 @@ int64_t nearest(Interpolate::Rounding rounding, double position) {
 }
 
 AxisMap map_of(const Interpolate& op, const Stretch& axis) {
+  if (axis.inputs == axis.outputs) return {axis.inputs, axis.outputs};
   if (op.mode == Interpolate::Mode::nearest) {
     return AxisMap::picking(axis.inputs, axis.outputs,
                             [&](int64_t to) { return nearest(op.rounding, axis.position(op.coordinates, to)); });

@@ -8,7 +8,8 @@
 
 namespace convoy {
 
-/// Resamples the spatial axes: to those of `like`, or else to `sizes`, or else to ⌊extent · scale⌋.
+/// Resamples the spatial axes: to those of `like`, or else to `sizes`, or else to ⌊extent · scale⌋. As in PyTorch, an
+/// axis that keeps its extent is left as it is, whatever its scale.
 ///
 /// (x [N, C, spatial...], like or absent) → y
 struct Interpolate {
