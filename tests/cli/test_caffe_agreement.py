@@ -21,8 +21,8 @@ RUNS = {run["name"]: run for run in map(json.loads, (EXPECTED / "solvers.jsonl")
 PREDICTIONS = [json.loads(line) for line in (EXPECTED / "predictions.jsonl").read_text().splitlines()]
 CORPUS = ROOT.parent / "shared/caffe/corpus"
 FROM_THE_START = ("--weights", EXPECTED / "smooth_net.caffemodel")
-# Caffe keeps moments for the frozen bias too, which move nothing.
-FROZEN_HISTORIES = ("history/7", "history/22")
+# Caffe keeps moments for the running statistics and the frozen bias too, which move nothing. There are 15 blobs.
+FROZEN_HISTORIES = [f"history/{first + blob}" for first in (0, 15) for blob in (1, 2, 3, 7)]
 SNAPSHOTS = [("sgd_multistep_l1", "BINARYPROTO", ""), ("adam", "HDF5", ".h5")]
 TOLERANCE = 1e-4
 
@@ -113,7 +113,7 @@ def test_an_hdf5_snapshot_holds_what_caffes_does(convoy: Convoy) -> None:
                 if path == "learned_net" or not np.any(values):
                     assert np.array_equal(ours[path][()], values), path
                 elif path not in FROZEN_HISTORIES:
-                    assert distance(ours[path][()], values) <= 10 * TOLERANCE, path
+                    assert distance(ours[path][()], values) <= TOLERANCE, path
 
 
 @pytest.mark.skipif(not CORPUS.exists(), reason=f"{CORPUS} is not there")

@@ -234,6 +234,9 @@ TEST_F(CaffeNet, ABadLayerIsNamedOnceWithItsLineAndCause) {
 TEST_F(CaffeNet, BadInputsAndSharingAreRefused) {
   const std::string input = "input: 'x' input_shape { dim: [2, 3] } ";
   const std::vector<std::pair<std::string, std::string>> cases{
+      {input +
+           "layer { type: 'TanH' bottom: 'x' top: 'a' include { stage: 's' } } layer { type: 'Silence' bottom: 'a' }",
+       "makes its bottom \"a\" without a stage such as \"s\""},
       {"input: 'x' input_dim: [1, 2, 3]", "each input needs four input_dim"},
       {"input: 'x' input_shape { dim: [1, -2] }", "negative extent"},
       {"input: 'x' input_shape { dim: [0, 2] }", "is empty"},

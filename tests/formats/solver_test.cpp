@@ -118,7 +118,7 @@ TEST_F(CaffeSolver, OverridesReplaceAnyField) {
                            {"base_lr=1e-3", "lr_policy=multistep", "stepvalue=10,20", "type='Nesterov'",
                             "random_seed=", "snapshot_prefix=a b,\"é\\", "weights=x,y", "solver_mode=cpu",
                             "test_iter=[5]", "test_interval=2", "test_state={ stage: 'other' }"});
-  EXPECT_THAT(read.recipe.schedule, FieldsAre(Policy::multistep, 1e-3F, 0, 0, 0, ElementsAre(10, 20)));
+  EXPECT_THAT(read.recipe.schedule, FieldsAre(Policy::multistep, 1e-3F, 0, 0, 0, ElementsAre(10, 20), 0, 0));
   EXPECT_EQ(read.recipe.optimizer.rule, Rule::nesterov);
   EXPECT_EQ(read.snapshot_prefix, "a b,\"é\\");
   EXPECT_THAT(read.weights, ElementsAre("x", "y"));
@@ -130,9 +130,9 @@ TEST_F(CaffeSolver, OverridesReplaceAnyField) {
 TEST_F(CaffeSolver, OverridesApplyToARecipe) {
   const Recipe recipe{{Rule::adam, 0.5F, 0.25F, 0.125F}, {Policy::step, 1, 2, 0, 3}, 4, Regularizer::l1, 5, 6};
   const Solver made = make_solver(recipe, {{"max_iter=7", "gamma=0.5", "test_iter=2"}}, notify_);
-  EXPECT_THAT(made.recipe,
-              FieldsAre(FieldsAre(Rule::adam, 0.5F, 0.25F, 0.125F),
-                        FieldsAre(Policy::step, 1, 0.5F, 0, 3, testing::IsEmpty()), 4, Regularizer::l1, 5, 6));
+  EXPECT_THAT(made.recipe, FieldsAre(FieldsAre(Rule::adam, 0.5F, 0.25F, 0.125F),
+                                     FieldsAre(Policy::step, 1, 0.5F, 0, 3, testing::IsEmpty(), 0, 0), 4,
+                                     Regularizer::l1, 5, 6, testing::_));
   EXPECT_EQ(made.iterations, 7);
   EXPECT_FALSE(made.train_net);
   EXPECT_THAT(notices_, testing::IsEmpty());

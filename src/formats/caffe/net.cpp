@@ -113,15 +113,30 @@ void share_by_layer_name(std::vector<Layer>& layers, const std::vector<Layer>& t
   }
 }
 
-void check_blobs(const std::vector<Layer>& layers, Findings& findings) {
+/// The stages that would bring in a layer that makes the blob, as the end of a sentence.
+std::string stages_making(const Definition& definition, const std::string& blob, proto::Phase phase) {
+  std::set<std::string> stages;
+  for (const Layer& layer : definition.layers) {
+    if (std::ranges::count(layer.spec.top(), blob) == 0) continue;
+    for (const proto::NetStateRule& rule : layer.spec.include()) {
+      if (!rule.has_phase() || rule.phase() == phase) stages.insert(rule.stage().begin(), rule.stage().end());
+    }
+  }
+  if (stages.empty()) return "";
+  return fmt::format(" without a stage such as {:?}, which a solver's train_state or test_state gives",
+                     *stages.begin());
+}
+
+void check_blobs(const std::vector<Layer>& layers, const Definition& definition, Findings& findings) {
   std::map<std::string, Location> made;
   for (const Layer& layer : layers) {
     const proto::LayerParameter& spec = layer.spec;
     for (const std::string& bottom : spec.bottom()) {
       if (made.contains(bottom)) continue;
       findings.problem(layer.location,
-                       layer.says(fmt::format("no earlier layer of the {} phase makes its bottom \"{}\"",
-                                              proto::Phase_Name(spec.phase()), bottom)));
+                       layer.says(fmt::format("no earlier layer of the {} phase makes its bottom \"{}\"{}",
+                                              proto::Phase_Name(spec.phase()), bottom,
+                                              stages_making(definition, bottom, spec.phase()))));
     }
     for (const std::string& top : spec.top()) {
       const auto [first, is_new] = made.emplace(top, layer.location);
@@ -212,7 +227,7 @@ Net make_net(const Definition& definition, const proto::NetState& state, const D
   }
   find_constants(layers);
   for (const Layer& layer : layers) check_layer(layer, findings);
-  check_blobs(layers, findings);
+  check_blobs(layers, definition, findings);
   share_by_param_name(layers, findings);
 
   Findings ignored;  // The training net's faults are told when it is made.

@@ -136,10 +136,10 @@ ValueIds infogain_loss(const LayerBuilder& b) {
   const ValueId terms = b.add(Product{}, {b.add(Unary{.scale = -1}, {gains}), log_p});
 
   const Normalization mode = normalization(spec);
-  if (mode == Normalization::none) return with_probabilities(b, total(b, terms), axis);
   const ValueId counted = sum_along(b, mode == Normalization::batch ? rows_of(b, hot) : hot, 1);
-  return with_probabilities(
-      b, average(b, terms, mode == Normalization::valid ? total(b, counted) : count_of(b, counted)), axis);
+  // Even where it goes unused, the average shows which blob the net predicts.
+  const ValueId mean = average(b, terms, mode == Normalization::valid ? total(b, counted) : count_of(b, counted));
+  return with_probabilities(b, mode == Normalization::none ? total(b, terms) : mean, axis);
 }
 
 void check_infogain_loss(const Layer& layer, Findings& /*findings*/) {
