@@ -20,7 +20,7 @@ layer { name: "prob" type: "Softmax" bottom: "fc" top: "prob" }
 """
 
 
-@pytest.mark.parametrize("command", [[], ["train"], ["test"], ["check"], ["bench"]])
+@pytest.mark.parametrize("command", [[], ["train"], ["test"], ["predict"], ["export"], ["check"], ["bench"]])
 def test_help_has_an_example_whose_flags_exist(convoy, command):
     done = convoy.run(*command, "--help")
     assert done.returncode == 0
