@@ -1,5 +1,6 @@
 """Metrics against their definitions in NumPy, and the best model."""
 
+import h5py
 import numpy as np
 import pytest
 from safetensors import safe_open
@@ -103,9 +104,11 @@ def test_values_on_more_ranks_than_samples(convoy):
 
 
 def write_noisy_job(folder):
-    """At this rate, the scores go up and down."""
+    """A third of the test's labels are wrong, so its loss falls and then rises, and the rest stops improving."""
     write_job(folder, middle=BATCH_NORM)
-    return {"base_lr": 3, "test_interval": 2, "snapshot": 2}
+    with h5py.File(folder / "test.h5", "r+") as file:
+        file["label"][::3] = (file["label"][::3] + 1) % 4
+    return {"base_lr": 0.01, "test_interval": 2, "snapshot": 2}
 
 
 @pytest.mark.parametrize(("flags", "metric", "choose"), [((), "f1", max), (("--best", "loss"), "loss", min)])
