@@ -85,8 +85,9 @@ void RunDirectory::inspect() {
 
 /// With no checkpoint to go on from, training starts at the beginning, and would write over whatever is here.
 void RunDirectory::expect_no_results() const {
-  const auto expect_own = [this](std::string_view name) {
-    if (holds(name) && !holds(kRunFileName)) {
+  const bool had_checkpoint = CheckpointStore(path_).last_committed().has_value();
+  const auto expect_own = [&](std::string_view name) {
+    if (holds(name) && !holds(kRunFileName) && !had_checkpoint) {
       throw InputError("{} is not from a run of Convoy's, and training would replace it; choose another --out",
                        (path_ / name).string());
     }
@@ -94,7 +95,7 @@ void RunDirectory::expect_no_results() const {
   std::ranges::for_each(kModelFileNames, expect_own);
   std::ranges::for_each(kRecordFileNames, expect_own);
   const auto is_here = [this](std::string_view name) { return holds(name); };
-  if (CheckpointStore(path_).last_committed() || std::ranges::any_of(kModelFileNames, is_here)) {
+  if (had_checkpoint || std::ranges::any_of(kModelFileNames, is_here)) {
     throw InputError(
         "the run in {} has no whole checkpoint to go on from, and starting again would replace its results. Choose "
         "another --out{}",
