@@ -55,8 +55,8 @@ void Reader::refuse_label(int64_t row, size_t input, float label, const LabelUse
     if (!looks_one_based_) looks_one_based_ = labels_start_at_one(input, use);
     hint = *looks_one_based_;
   }
-  throw BadLabel("{}: label {} is not valid: {} takes whole numbers from 0 to {}{}{}",
-                 dataset_.source().locate(row, input), label, use.origin, use.classes - 1,
+  throw BadLabel("{}: label {} is not valid: {} takes {}numbers from 0 to {}{}{}", dataset_.source().locate(row, input),
+                 label, use.origin, use.are_tags ? "" : "whole ", use.are_tags ? 1 : use.classes - 1,
                  use.ignore_label ? fmt::format(", and ignores {}", *use.ignore_label) : "",
                  hint ? "; the labels look 1-based, so subtract 1 from each" : "");
 }
@@ -64,10 +64,16 @@ void Reader::refuse_label(int64_t row, size_t input, float label, const LabelUse
 bool Reader::labels_start_at_one(size_t input, const LabelUse& use) {
   constexpr int64_t kMaxRows = 1 << 12;
   constexpr int64_t kMaxValues = 1 << 26;
+  if (use.are_tags) return false;
   const auto fits = [&](float label) { return use.ignores(label) || use.accepts(label - 1); };
   const int64_t count = std::clamp<int64_t>(kMaxValues / values_per_row(dataset_), 1, kMaxRows);
-  return std::ranges::all_of(spread_rows(dataset_.rows(), count),
-                             [&](int64_t row) { return std::ranges::all_of(read_stored(row)[input], fits); });
+  return std::ranges::all_of(spread_rows(dataset_.rows(), count), [&](int64_t row) {
+    try {
+      return std::ranges::all_of(read_stored(row)[input], fits);
+    } catch (const InputError&) {
+      return true;  // Else the bad label would pass for damage, and might be skipped.
+    }
+  });
 }
 
 }  // namespace convoy

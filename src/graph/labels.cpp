@@ -5,6 +5,7 @@
 #include "graph/ops/classification.h"
 #include "graph/ops/gather.h"
 #include "graph/ops/reshape.h"
+#include "graph/ops/sigmoid_loss.h"
 
 namespace convoy {
 namespace {
@@ -37,6 +38,13 @@ std::vector<LabelUse> label_uses(const Graph& graph) {
       const ValueId table = node.inputs[0];
       const bool is_batch = gather->axis == 0 && graph.variable(source_of(graph, table)) == nullptr;
       if (!is_batch) note_indices(gather->axis, std::nullopt);
+    }
+    if (const auto* sigmoid = node.op.as<SigmoidLoss>()) {
+      const ValueId targets = source_of(graph, node.inputs[1]);
+      if (std::ranges::count(graph.inputs(), targets) != 0) {
+        uses.push_back(
+            {graph[targets].name, graph.shape(targets).elements(1), sigmoid->ignore_label, node.origin, true});
+      }
     }
     note(node.op.as<SoftmaxLoss>());
     note(node.op.as<Accuracy>());

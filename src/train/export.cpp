@@ -84,7 +84,7 @@ ExportResult export_model(const Request& request, Collective& ranks, const Notif
   check_on_first_rank(ranks, [&] {
     if (path.has_parent_path()) create_folder(path.parent_path());
     in_context(fmt::format("cannot write {}", path.string()), [&] {
-      if (format == ".onnx") write_onnx_model(path, definition, trained.weights);
+      if (format == ".onnx") write_onnx_model(path, definition, trained.weights, notify);
       if (format == ".prototxt") write_file(path, caffe::write_deploy(graph, definition.name));
       if (format == ".caffemodel") write_file(path, caffe::write_weights(trained.graph, trained.weights));
       if (format == ".safetensors") write_safetensors_model(path, request, problem, definition, trained.weights);
@@ -107,10 +107,12 @@ ExportResult export_model(const Request& request, Collective& ranks, const Notif
   return result;
 }
 
-void write_onnx_model(const fs::path& path, const ModelDefinition& definition, const TensorMap& weights) {
+void write_onnx_model(const fs::path& path, const ModelDefinition& definition, const TensorMap& weights,
+                      const Notify& notify) {
   const BuiltNet& net = definition.test.value();
-  onnx::write(path, prediction_graph(net.graph), weights,
-              {.name = definition.name, .metadata = {{kUsageKey, encode_usage(net, definition.task)}}});
+  onnx::write(
+      path, prediction_graph(net.graph), weights,
+      {.name = definition.name, .metadata = {{kUsageKey, encode_usage(net, definition.task)}}, .notify = notify});
 }
 
 }  // namespace convoy

@@ -27,6 +27,7 @@ struct ExportResult {
 ExportResult export_model(const Request& request, Collective& ranks, const Notify& notify);
 
 /// Writes the part of a model's test phase that predicts, with its preprocessing and classes in the metadata.
-void write_onnx_model(const std::filesystem::path& path, const ModelDefinition& definition, const TensorMap& weights);
+void write_onnx_model(const std::filesystem::path& path, const ModelDefinition& definition, const TensorMap& weights,
+                      const Notify& notify);
 
 }  // namespace convoy

@@ -155,7 +155,7 @@ void RunDirectory::set_aside_failed_attempt() const {
 void RunDirectory::write_models(const ModelDefinition& definition, const TensorMap& weights) const {
   write_model(path_ / kModelFileName, definition, TensorStream::of(weights));
   try {
-    if (definition.from_onnx) return write_onnx_model(path_ / kOnnxFileName, definition, weights);
+    if (definition.from_onnx) return write_onnx_model(path_ / kOnnxFileName, definition, weights, context_.notify);
     const std::string deploy = caffe::write_deploy(definition.test.value().graph, definition.name);
     write_file(path_ / kWeightsFileName, caffe::write_weights(definition.train.value().graph, weights));
     // A run's net never changes, and people edit this file.

@@ -67,7 +67,8 @@ SyntheticBatch::SyntheticBatch(const Graph& net, const Random& random) {
     const std::string& name = net[input].name;
     int64_t classes = 0;
     for (const LabelUse& use : uses) {
-      if (use.input == name && (classes == 0 || use.classes < classes)) classes = use.classes;
+      const int64_t values = use.are_tags ? 2 : use.classes;
+      if (use.input == name && (classes == 0 || values < classes)) classes = values;
     }
     const Random draws = random.fork(name);
     std::vector<float>& values = tensors_.emplace_back(Tensor::filled(net.shape(input), 0)).values;

@@ -61,7 +61,11 @@ def predict(job, output, *flags):
 
 @pytest.mark.parametrize(
     ("output", "flags"),
-    [("p.jsonl", ()), ("p.jsonl", ("--workers", 3, "--batch", 7)), ("new/p.parquet", ("--global-batch", 2, "--workers", 3))],
+    [
+        ("p.jsonl", ()),
+        ("p.jsonl", ("--workers", 3, "--batch", 7)),
+        ("new/p.parquet", ("--global-batch", 2, "--workers", 3)),
+    ],
 )
 def test_a_table_has_every_sample_once_and_in_order(convoy, job, tmp_path, output, flags):
     result = convoy(*predict(job, output, "--top-k", 2, *flags))
@@ -121,7 +125,12 @@ def test_two_outputs_at_another_size_and_values_that_are_not_finite(convoy, job,
 def test_files_and_classes_go_by_their_names(convoy, tmp_path, output):
     files = write_folder(tmp_path / "photos", size=(12, 12))
     convoy(*small_net(tmp_path), "--data", "photos", "--out", "run", "--set", "base_lr=0.05")
-    names = {'a "quoted"\tname\n.png': 0, os.fsdecode(b"caf\xe8.png"): 0, os.fsdecode(b"caf\xe9.png"): -1, "zoë 猫.png": -1}
+    names = {
+        'a "quoted"\tname\n.png': 0,
+        os.fsdecode(b"caf\xe8.png"): 0,
+        os.fsdecode(b"caf\xe9.png"): -1,
+        "zoë 猫.png": -1,
+    }
     (tmp_path / "new").mkdir()
     for name, index in names.items():
         Image.open(files[index]).save(tmp_path / "new" / name)

@@ -61,7 +61,11 @@ def test_scores_and_predictions_are_those_of_the_readable_samples(convoy, tmp_pa
     for output in ("p.jsonl", "p.npy"):
         result = convoy("predict", *damaged, "--output", output)
         assert (result["samples"], result["skipped"]) == (8, 4)
-    expected, table, array = read_table(tmp_path / "clean.jsonl"), read_table(tmp_path / "p.jsonl"), np.load(tmp_path / "p.npy")
+    expected, table, array = (
+        read_table(tmp_path / "clean.jsonl"),
+        read_table(tmp_path / "p.jsonl"),
+        np.load(tmp_path / "p.npy"),
+    )
     assert table["id"] == expected["id"]
     np.testing.assert_allclose(table["prob"], expected["prob"], rtol=1e-4)
     np.testing.assert_allclose(np.delete(array, BAD, axis=0), expected["prob"], rtol=1e-4)

@@ -11,7 +11,8 @@ namespace {
 
 struct Predictions : testing::Test {
   ValueId head(const std::string& name) {
-    const ValueId y = graph.add(InnerProduct{}, {data, graph.add_variable({.name = name + ".weight", .shape = {3, 5}})});
+    const ValueId y =
+        graph.add(InnerProduct{}, {data, graph.add_variable({.name = name + ".weight", .shape = {3, 5}})});
     graph.set_name(y, name);
     return y;
   }
@@ -22,7 +23,8 @@ struct Predictions : testing::Test {
   std::string summary() const {
     const Graph part = prediction_graph(graph);
     std::string text;
-    for (const Output& output : part.outputs()) text += fmt::format("{}={} ", output.name, part.producer(output.value)->op.name());
+    for (const Output& output : part.outputs())
+      text += fmt::format("{}={} ", output.name, part.producer(output.value)->op.name());
     text += "of";
     for (const ValueId input : part.inputs()) text += ' ' + part[input].name;
     for (const Variable& variable : part.variables()) text += ' ' + variable.name;

@@ -28,7 +28,11 @@ def test_scalars_are_those_of_the_log_once_each_after_a_crash(convoy, peer, tmp_
     expected = {}
     for line in metrics(run):
         scalars = {name: line[name] for name in ("loss", "rate") if name in line}
-        scalars |= {f"{group}/{name}": value for group in ("train", "test", "metrics") for name, value in line.get(group, {}).items()}
+        scalars |= {
+            f"{group}/{name}": value
+            for group in ("train", "test", "metrics")
+            for name, value in line.get(group, {}).items()
+        }
         for tag, value in scalars.items():
             expected.setdefault(tag, []).append([line["iteration"], pytest.approx(value)])
     assert [step for step, _ in expected["metrics/f1"]] == [0, 100, 200, 300, 400]

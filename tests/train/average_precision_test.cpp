@@ -82,7 +82,8 @@ std::vector<double> measured(int64_t samples, int ranks, size_t most_thresholds)
   const auto work = [&](int rank) {
     const auto start = [&](int64_t i) { return i == ranks ? samples : samples * i * (i - 1) / ranks / ranks; };
     AveragePrecision precision(kClasses, most_thresholds);
-    for (int64_t i = start(rank) * kClasses; i < start(rank + 1) * kClasses; ++i) precision.add(score(i), is_positive(i));
+    for (int64_t i = start(rank) * kClasses; i < start(rank + 1) * kClasses; ++i)
+      precision.add(score(i), is_positive(i));
     Table::Seat seat(table, rank);
     std::vector<double> own = precision.conclude(seat);
     if (rank == 0) result = std::move(own);
