@@ -36,7 +36,9 @@ HWY_INLINE Vector exp_of(Vector u) {
   const Vector held = hn::Min(u, splat(88));
   const Vector rounded = hn::MulAdd(held, splat(std::numbers::log2e_v<float>), rounder);
   const Vector n = rounded - rounder;
-  const Vector r = hn::MulAdd(n, splat(2.12194440e-4F), hn::NegMulAdd(n, splat(0.693359375F), held));
+  constexpr float kHead = 355.0F / 512;  // The first bits of log 2, whose product with n is exact.
+  constexpr auto kTail = static_cast<float>(std::numbers::ln2 - kHead);
+  const Vector r = hn::NegMulAdd(n, splat(kTail), hn::NegMulAdd(n, splat(kHead), held));
   Vector series = splat(1.0F / 720);
   for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
     series = hn::MulAdd(series, r, splat(term));

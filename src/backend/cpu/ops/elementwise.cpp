@@ -12,7 +12,7 @@ namespace convoy::cpu {
 namespace {
 
 /// Adds a step that calls body(task, first, count) on stretches of the node's first output.
-void add_flat(Lowering& lowering, auto body) {
+void add_flat(Lowering& lowering, const auto& body) {
   lowering.add({lowering.divide(lowering.output_shape().elements(), 1),
                 [=](const Task& task) { body(task, task.items.begin, task.items.size()); }});
 }

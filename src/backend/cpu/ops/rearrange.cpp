@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "backend/cpu/kernels/mix.h"
 #include "backend/cpu/ops/rules.h"
@@ -95,8 +96,8 @@ void axis_maps(Lowering& lowering, const AxisMaps& op) {
   int64_t stride = 1;
   int64_t most_terms = 1;
   const std::vector<int> order = memory_order(rank, layout);
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    const AxisMap& map = op.axes[*axis];
+  for (const int axis : std::views::reverse(order)) {
+    const AxisMap& map = op.axes[axis];
     if (tables.empty() && !map.taps) {
       width *= map.outputs;
     } else {
