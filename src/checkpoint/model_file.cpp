@@ -226,6 +226,8 @@ Model read_model(const std::filesystem::path& path) {
   return model;
 }
 
+bool holds_net(const std::filesystem::path& path) { return open_model(path).metadata().contains(kModelKey); }
+
 TensorMap read_weights(const std::filesystem::path& path) { return weights_of(open_model(path)); }
 
 std::string encode_usage(const BuiltNet& net, const std::optional<Task>& task) {

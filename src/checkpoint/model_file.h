@@ -47,6 +47,9 @@ struct Model {
 /// a safetensors file with no net in it.
 Model read_model(const std::filesystem::path& path);
 
+/// Whether a safetensors file, or that of a run directory, is a model.
+bool holds_net(const std::filesystem::path& path);
+
 /// Only the weights, of a model file, a run directory, or any other safetensors file.
 TensorMap read_weights(const std::filesystem::path& path);
 

@@ -37,9 +37,11 @@ Command check_command() {
   return {.name = "check",
           .summary = "Find what would stop a run: shapes, memory, data, labels, destination",
           .example = "examples/fashion-mnist/solver.prototxt --workers 2",
-          .flags = {"FILE", "--net", "--model", "--weights", "--data", "--val", "--batch", "--global-batch", "--epochs",
-                    "--set", "--workers", "--threads", "--device", "--seed", "--shuffle", "--out", "--best", "--top-k",
-                    "--skip-bad"},
+          .flags = {"FILE",           "--net",           "--model",  "--weights",     "--data",    "--val",
+                    "--batch",        "--global-batch",  "--epochs", "--set",         "--task",    "--classes",
+                    "--ignore-label", "--class-weights", "--freeze", "PREPROCESSING", "--augment", "--workers",
+                    "--threads",      "--device",        "--seed",   "--shuffle",     "--out",     "--best",
+                    "--top-k",        "--skip-bad"},
           .starts_workers = false,
           .run = run};
 }

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <limits>
 
+#include "cli/flag_values.h"
 #include "launch/supervisor.h"
 #include "train/snapshot.h"
 
@@ -15,6 +16,7 @@ namespace convoy::cli {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+constexpr int64_t kMaxClasses = 1 << 24;  // As many as a float tells apart.
 constexpr int64_t kMaxSkipped = 1'000'000;
 constexpr int64_t kMaxCount = std::numeric_limits<int32_t>::max();
 
@@ -49,6 +51,22 @@ class Flags {
         {"--set", [&] { add_set(); }},
         {"--shuffle", [&] { choice("--shuffle", request_.shuffle, "The order of training"); }},
         {"--convolutions", [&] { choice("--convolutions", arguments_.convolutions, "Their algorithms"); }},
+        {"PREPROCESSING", [&] { add_preprocessing(); }},
+        {"--augment", [&] { add_augment(); }},
+        {"--task", [&] { choice("--task", request_.task, "What the labels are (default: told from the data)"); }},
+        {"--classes",
+         [&] {
+           number<int64_t>("--classes", request_.classes, 2, kMaxClasses,
+                           "For the net's head (default: as the labels have)");
+         }},
+        {"--ignore-label",
+         [&] {
+           number("--ignore-label", request_.ignore_label, -kMaxClasses, kMaxClasses,
+                  "A label that counts for nothing");
+         }},
+        {"--class-weights",
+         [&] { text("--class-weights", "balanced|LIST", request_.class_weights, "For the loss: 1,5 or cat=5"); }},
+        {"--freeze", [&] { text("--freeze", "body|LIST", request_.freeze, "Layers that do not learn; * matches"); }},
         {"--layers", [&] { app_.add_flag("--layers", arguments_.layers, "Also time each op"); }},
         {"--device", [&] { add_device(); }},
         {"--snapshot", [&] { add_snapshot(); }}};
@@ -107,6 +125,26 @@ class Flags {
   void add_seed() {
     number<uint64_t>("--seed", request_.seed, 0, std::numeric_limits<uint64_t>::max(),
                      "For weights, order and dropout (default: the solver's, or 0)");
+  }
+
+  void add_preprocessing() {
+    Preprocessing& asked = request_.preprocessing;
+    option("--size", "N|WxH", "What images are resized to, or arrays cropped to",
+           [&asked](const std::string& value) { asked.size = parse_size(value); });
+    choice("--resize", asked.resize, "How images get that size");
+    choice("--color", asked.color, "The channels of images");
+    option("--mean", "A,B,C", "Subtracted from each channel",
+           [&asked](const std::string& value) { asked.mean = parse_numbers("--mean", value); });
+    option("--std", "A,B,C", "Then divides each channel",
+           [&asked](const std::string& value) { asked.deviation = parse_numbers("--std", value); });
+    app_.add_flag("--log1p", asked.log1p, "First take log(1 + x) of arrays");
+  }
+
+  void add_augment() {
+    option("--augment", "none|LIST", "Of crop, mirror, flip and rotate",
+           [&asked = request_.preprocessing](const std::string& value) {
+             asked.augmentation = parse_augmentation(value);
+           });
   }
 
   void add_set() {

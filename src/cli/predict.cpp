@@ -29,7 +29,8 @@ Command predict_command() {
           .summary = "Write a trained net's outputs or inner blobs for every sample",
           .example = "--model runs/first --data new_photos --output labels.parquet",
           .flags = {"--model", "--net", "--weights", "--data", "--output", "--features", "--top-k", "--skip-bad",
-                    "--batch", "--global-batch", "--workers", "--threads", "--convolutions", "--device", "--seed"},
+                    "PREPROCESSING", "--batch", "--global-batch", "--workers", "--threads", "--convolutions",
+                    "--device", "--seed"},
           .run = run};
 }
 

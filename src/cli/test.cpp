@@ -22,8 +22,9 @@ Command test_command() {
   return {.name = "test",
           .summary = "Score a trained net once on every sample",
           .example = "--model runs/first --data test_lmdb",
-          .flags = {"--model", "--net", "--weights", "--data", "--batch", "--global-batch", "--iterations", "--workers",
-                    "--threads", "--convolutions", "--device", "--seed", "--top-k", "--skip-bad"},
+          .flags = {"--model", "--net", "--weights", "--data", "--batch", "--global-batch", "--iterations", "--task",
+                    "--ignore-label", "PREPROCESSING", "--workers", "--threads", "--convolutions", "--device", "--seed",
+                    "--top-k", "--skip-bad"},
           .run = run};
 }
 

@@ -34,8 +34,8 @@ bool can_view_as(const Shape& stored, const Shape& needed) {
 
 /// The shape of the samples, before their transform, as an input of a fixed shape sees them.
 Shape view_for(const Shape& stored, const Shape& needed, const Transform& transform) {
-  if (transform.crop == 0) return can_view_as(stored, needed) ? needed : stored;
-  return stored.rank() + 1 == needed.rank() ? Shape{1} + stored : stored;
+  if (transform.crop == 0 && can_view_as(stored, needed)) return needed;
+  return stored.rank() + 1 == needed.rank() && (transform.crop > 0 || needed[0] == 1) ? Shape{1} + stored : stored;
 }
 
 Dataset::Input fit_input(const Feed::Column& column, const Shape& stored, const Transform& transform) {
@@ -53,11 +53,36 @@ Dataset::Input fit_input(const Feed::Column& column, const Shape& stored, const 
   return {.name = column.input, .shape = shape, .transformer = std::move(transformer)};
 }
 
-Dataset::Input fit_images(const Feed::Column& column, std::string_view first, const Transform& transform) {
-  ImageTransformer images(transform, column, read_image_header(first));
+Dataset::Input fit_images(const Feed::Column& column, const ImageHeader& first, const Transform& transform) {
+  ImageTransformer images(transform, column, first);
   Dataset::Input input = fit_input(column, images.output_shape(), {});
   input.images = std::move(images);
   return input;
+}
+
+/// A map has the spatial axes of the first input, with channels before them or not.
+Dataset::Input fit_map(const Feed::Column& column, const Source::Column& stored, const Dataset::Input& first,
+                       const Transform& transform) {
+  const int axes = first.shape.rank() - 1;
+  const int leading = stored.holds_images ? 0 : stored.shape.rank() - axes;
+  if (leading < 0 || (stored.holds_images && !first.images)) {
+    throw InputError("input {:?} needs an array with a label for each place in {}", column.input, first.shape.slice(1));
+  }
+  const Shape channels = stored.holds_images ? Shape{1} : stored.shape.slice(0, leading);
+  if (first.images) {
+    return {.name = column.input,
+            .shape = channels + first.shape.slice(1),
+            .transformer = Transformer({}, stored.shape),
+            .follows_image = true};
+  }
+  const Shape sides = stored.shape.slice(leading);
+  const Shape& sample = first.transformer.input_shape();
+  if (sides != sample.slice(1) && (transform.crop > 0 || transform.augmentation.value_or(Augmentation{}).rotate)) {
+    throw InputError("labels of shape {} cannot be cropped or turned with samples of shape {}", stored.shape, sample);
+  }
+  Transformer transformer(geometry_of(transform), Shape{channels.elements()} + sides);
+  const Shape shape = channels + transformer.output_shape().slice(1);
+  return {.name = column.input, .shape = shape, .transformer = std::move(transformer)};
 }
 
 /// Whether a column might be an image or a volume that was stored without a channel axis.
@@ -93,9 +118,11 @@ Fit fit(const Net& net, const Source& source, bool add_channel) {
           add_channel && first && could_take_channel(column, stored) ? Shape{1} + stored.shape : stored.shape;
       const Transform& transform = first ? feed.transform : Transform{};
       inputs.push_back(in_context(format_as(feed.origin), [&] {
-        std::string scratch;
-        const std::string_view image = stored.holds_images ? source.read_image(0, inputs.size(), scratch) : "";
+        const bool is_map = !inputs.empty() && (column.is_map || stored.holds_masks);
+        const ImageHeader image =
+            stored.holds_images && !is_map ? first_image_header(source, inputs.size()) : ImageHeader{};
         return in_context(source.locate(0, inputs.size()), [&] {
+          if (is_map) return fit_map(column, stored, inputs.front(), net.feeds.front().transform);
           return stored.holds_images ? fit_images(column, image, transform) : fit_input(column, shape, transform);
         });
       }));
@@ -142,9 +169,17 @@ Fit best_fit(const Net& net, const Source& source) {
 void expect_room_for(std::span<const std::string> classes, const Dataset::Input& input) {
   for (const LabelUse& use : input.label_uses) {
     if (std::ssize(classes) <= use.classes) continue;
-    throw InputError("the data have {} classes, {:?} to {:?}, but {} takes only {}", classes.size(), classes.front(),
-                     classes.back(), use.origin, use.classes);
+    throw InputError(
+        "the data have {} classes, {:?} to {:?}, but {} takes only {}; in training, --classes {} replaces its head",
+        classes.size(), classes.front(), classes.back(), use.origin, use.classes, classes.size());
   }
+}
+
+/// Whether the task labels each pixel with 0 or 1, and has no use for 255.
+bool takes_binary_map(const Task& task, const Graph& graph) {
+  const ValueId value = graph.find(task.scores);
+  if (!value || task.ignore_label || graph.shape(value).rank() < 3 || graph.shape(value).elements(2) == 1) return false;
+  return task.kind == Task::Kind::tags || (task.kind == Task::Kind::segmentation && graph.shape(value)[1] == 2);
 }
 
 std::span<const std::string> classes_of(const Dataset& dataset) {
@@ -157,7 +192,12 @@ std::span<const std::string> classes_of(const Dataset& dataset) {
 }  // namespace
 
 Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& notify)
-    : source_(open_feeds(net.feeds, replacement, notify)) {
+    : Dataset(net,
+              open_feeds(net.feeds, replacement, notify, net.task ? net.task->classes : std::vector<std::string>()),
+              notify) {}
+
+Dataset::Dataset(const Net& net, std::shared_ptr<const Source> source, const Notify& notify)
+    : source_(std::move(source)) {
   for (const Source::Column& column : source_->columns()) {
     if (!looks_channels_last(column.shape)) continue;
     notify(fmt::format(
@@ -172,13 +212,20 @@ Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& n
     std::ranges::copy_if(uses, std::back_inserter(input.label_uses),
                          [&](auto& use) { return use.input == input.name; });
     const Source::Column& stored = source_->columns()[i];
+    if (net.task && input.name == net.task->labels) {
+      input.is_binary_map = takes_binary_map(*net.task, best.graph);
+    }
     if (input.images) {
       notify(fmt::format("input {:?} takes images as {}", input.name, input.images->describe()));
-    } else if (const Shape& seen = input.transformer.input_shape(); seen != stored.shape && seen.elements() > 1) {
+    } else if (const Shape& seen = input.transformer.input_shape();
+               seen != stored.shape && seen.elements() > 1 && seen.rank() == input.shape.rank()) {
       notify(fmt::format("input {:?} reads samples of shape {} as {}", input.name, stored.shape, seen));
     }
+    if (i == 0 && !input.images && !input.transformer.is_identity()) {
+      notify(fmt::format("input {:?} takes arrays: {}", input.name, input.transformer.describe()));
+    }
     if (stored.classes.empty()) continue;
-    expect_room_for(stored.classes, input);
+    if (!stored.holds_tags) expect_room_for(stored.classes, input);
     notify(fmt::format("input {:?} numbers the classes from 0 for {:?} to {} for {:?}", input.name,
                        stored.classes.front(), stored.classes.size() - 1, stored.classes.back()));
   }
@@ -197,9 +244,13 @@ std::string Dataset::fingerprint() const {
                                             has_images ? kFingerprintImages : kFingerprintRows);
   std::string scratch;
   for (const int64_t row : spread_rows(rows(), count)) {
-    const auto stored = reader.read_stored(row);
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      sum.add_field(inputs_[i].images ? source_->read_image(row, i, scratch) : bytes_of(stored[i]));
+    try {
+      const auto stored = reader.read_stored(row);
+      for (size_t i = 0; i < inputs_.size(); ++i) {
+        sum.add_field(source_->columns()[i].holds_images ? source_->read_image(row, i, scratch) : bytes_of(stored[i]));
+      }
+    } catch (const InputError&) {
+      sum.add_field("unreadable");  // Training names it, or skips it.
     }
   }
   return sum.hex();
@@ -213,21 +264,28 @@ int64_t Dataset::resident_bytes() const {
   return bytes;
 }
 
+ImageHeader first_image_header(const Source& source, size_t column) {
+  constexpr int64_t kMostTried = 32;
+  std::string scratch;
+  const auto read = [&](int64_t row) {
+    const std::string_view file = source.read_image(row, column, scratch);
+    return in_context(source.locate(row, column), [&] { return read_image_header(file); });
+  };
+  for (int64_t row = 0; row < std::min(kMostTried, source.rows()); ++row) {
+    try {
+      return read(row);
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): training names it, or skips it.
+    }
+  }
+  return read(0);
+}
+
 void expect_same_classes(const Dataset& training, const Dataset& validation) {
   const std::span<const std::string> trained = classes_of(training);
   const std::span<const std::string> tested = classes_of(validation);
-  if (trained.empty() || tested.empty()) return;
-  const auto expect_all = [](auto names, auto among, std::string_view has, std::string_view lacks) {
-    for (const std::string& name : names) {
-      if (std::ranges::binary_search(among, name)) continue;
-      throw InputError(
-          "the {} data have the class {:?}, and the {} data do not; both need the same subfolders, "
-          "though some may be empty",
-          has, name, lacks);
-    }
-  };
-  expect_all(tested, trained, "validation", "training");
-  expect_all(trained, tested, "training", "validation");
+  if (trained.empty() || tested.empty() || std::ranges::equal(trained, tested)) return;
+  throw InputError(
+      "the training and the validation data have different classes; a net with this loss needs the same in both");
 }
 
 }  // namespace convoy

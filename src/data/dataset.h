@@ -28,12 +28,17 @@ class Dataset {
     Transformer transformer;
     std::optional<ImageTransformer> images;  ///< For a column of image files. `transformer` then does nothing.
     std::vector<LabelUse> label_uses;
+    bool follows_image = false;  ///< Whether it is a map, which the first input's ImageTransformer is to place.
+    bool is_binary_map = false;  ///< Whether 255 stands for 1 in it, as in a mask that is black and white.
   };
 
   /// `replacement`, from --data or --val, stands for all the feeds' own sources unless it is empty. It is one URI, or a
   /// comma-separated list with one for each input or for each feed. Builds the net, to see what it needs; throws an
-  /// InputError if that fails, or if the data are missing, damaged, empty or do not fit.
+  /// InputError if that fails, or if the data are missing, damaged, empty or do not fit. Named classes get the numbers
+  /// that they have in the net's task.
   Dataset(const Net& net, const std::string& replacement, const Notify& notify);
+  /// Takes what open_feeds() gave.
+  Dataset(const Net& net, std::shared_ptr<const Source> source, const Notify& notify);
 
   int64_t rows() const { return source_->rows(); }
   /// In the graph's order.
@@ -43,7 +48,8 @@ class Dataset {
 
   /// What Net::build takes.
   ShapeMap input_shapes(int64_t batch) const;
-  /// The order to train in unless the user chooses: none if a feed says so, shard for large compressed data, else global.
+  /// The order to train in unless the user chooses: none if a feed says so, shard for large compressed data, else
+  /// global.
   Shuffle default_shuffle() const { return default_shuffle_; }
 
   /// Sixteen hex digits that depend on the row count and the stored values or image files, but not on paths or formats.
@@ -53,10 +59,13 @@ class Dataset {
   int64_t resident_bytes() const;
 
  private:
-  std::unique_ptr<Source> source_;
+  std::shared_ptr<const Source> source_;
   std::vector<Input> inputs_;
   Shuffle default_shuffle_ = Shuffle::global;
 };
+
+/// That of the first image in a column that can be read, among the first few. Throws an InputError if there is none.
+ImageHeader first_image_header(const Source& source, size_t column);
 
 /// Throws an InputError if both name their classes, and a label would mean another class in each.
 void expect_same_classes(const Dataset& training, const Dataset& validation);

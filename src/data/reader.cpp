@@ -27,12 +27,13 @@ std::span<const std::span<float>> Reader::read_stored(int64_t row) {
 void Reader::read(int64_t row, std::span<const std::span<float>> samples, Phase phase, const Random& random) {
   const std::vector<Dataset::Input>& inputs = dataset_.inputs();
   for (size_t i = 0; i < inputs.size(); ++i)
-    targets_[i] = inputs[i].transformer.is_identity() ? samples[i] : stored_[i];
+    targets_[i] = inputs[i].transformer.is_identity() && !inputs[i].follows_image ? samples[i] : stored_[i];
   dataset_.source().read(row, targets_, scratch_);
 
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].images) read_image(row, i, samples[i], phase, random);
+    if (inputs[i].images || inputs[i].follows_image) read_image(row, i, samples[i], phase, random);
     if (!inputs[i].transformer.is_identity()) inputs[i].transformer.apply(stored_[i], samples[i], phase, random);
+    if (inputs[i].is_binary_map) std::ranges::replace(samples[i], 255.0F, 1.0F);
     for (const LabelUse& use : inputs[i].label_uses) {
       const auto bad = std::ranges::find_if_not(samples[i], [&](float label) { return use.accepts(label); });
       if (bad != samples[i].end()) refuse_label(row, i, *bad, use);
@@ -41,9 +42,18 @@ void Reader::read(int64_t row, std::span<const std::span<float>> samples, Phase 
 }
 
 void Reader::read_image(int64_t row, size_t input, std::span<float> sample, Phase phase, const Random& random) {
-  const std::string_view file = dataset_.source().read_image(row, input, scratch_);
+  const Source::Column& stored = dataset_.source().columns()[input];
+  const std::string_view file = stored.holds_images ? dataset_.source().read_image(row, input, scratch_) : "";
+  const std::vector<Dataset::Input>& inputs = dataset_.inputs();
   try {
-    dataset_.inputs()[input].images->apply(file, sample, phase, random, workspace_);
+    if (!inputs[input].follows_image) {
+      const ImageTransformer::Placement placed = inputs[input].images->apply(file, sample, phase, random, workspace_);
+      if (input == 0) placement_ = placed;
+    } else if (stored.holds_images) {
+      inputs[0].images->apply_to_mask(placement_, file, sample, phase, random, workspace_);
+    } else {
+      inputs[0].images->apply_to_map(placement_, stored_[input], stored.shape, sample, phase, random, workspace_);
+    }
   } catch (const InputError& error) {
     throw InputError("{}: {}", dataset_.source().locate(row, input), error.what());
   }
@@ -51,7 +61,7 @@ void Reader::read_image(int64_t row, size_t input, std::span<float> sample, Phas
 
 void Reader::refuse_label(int64_t row, size_t input, float label, const LabelUse& use) {
   bool hint = false;
-  if (label == static_cast<float>(use.classes)) {
+  if (label == static_cast<float>(use.classes) && !dataset_.source().columns()[input].holds_images) {
     if (!looks_one_based_) looks_one_based_ = labels_start_at_one(input, use);
     hint = *looks_one_based_;
   }

@@ -46,7 +46,8 @@ class Reader {
   std::vector<std::span<float>> targets_;    ///< Where the source writes: straight into a sample that has no transform.
   std::string scratch_;
   ImageTransformer::Workspace workspace_;
-  std::optional<bool> looks_one_based_;  ///< Found out at the first label that suggests it.
+  ImageTransformer::Placement placement_;  ///< Of the row's first image.
+  std::optional<bool> looks_one_based_;    ///< Found out at the first label that suggests it.
 };
 
 }  // namespace convoy

@@ -1,6 +1,9 @@
 #include "data/transformer.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 
@@ -23,7 +26,23 @@ Shape without_leading_ones(const Shape& shape) {
   return shape.slice(axis);
 }
 
+/// The spatial axes whose extent is the first that two of them share.
+std::vector<int> equal_axes_of(const Shape& sample) {
+  for (int first = 1; first < sample.rank(); ++first) {
+    std::vector<int> axes;
+    for (int axis = first; axis < sample.rank(); ++axis) {
+      if (sample[axis] == sample[first]) axes.push_back(axis);
+    }
+    if (axes.size() > 1) return axes;
+  }
+  throw InputError("samples of shape {} cannot be turned by a right angle: no two of their sides are equal", sample);
+}
+
 }  // namespace
+
+Transform geometry_of(const Transform& transform) {
+  return {.crop = transform.crop, .mirror = transform.mirror, .augmentation = transform.augmentation};
+}
 
 std::vector<float> mean_of_whole_sample(const Tensor& mean, const Shape& sample) {
   const Shape shape = without_leading_ones(mean.shape);
@@ -42,53 +61,128 @@ std::vector<float> mean_of_whole_sample(const Tensor& mean, const Shape& sample)
   return values;
 }
 
+std::vector<float> factors_of(const Transform& transform, int64_t channels) {
+  std::vector<float> factors = transform.deviation.empty() ? std::vector{1.0F} : transform.deviation;
+  if (factors.size() > 1 && std::ssize(factors) != channels) {
+    throw InputError("there are {} deviations for {} channel(s)", factors.size(), channels);
+  }
+  for (float& factor : factors) {
+    if (!std::isnormal(factor) || factor < 0) throw InputError("the deviation {} is not above zero", factor);
+    factor = transform.scale / factor;
+  }
+  return factors;
+}
+
 int64_t crop_start(int axis, int64_t slack, Phase phase, const Random& random) {
   return phase == Phase::train ? static_cast<int64_t>(random.below(axis, slack + 1)) : slack / 2;
 }
 
-Transformer::Transformer(const Transform& transform, const Shape& sample)
-    : input_(sample), output_(cropped(sample, transform.crop)), scale_(transform.scale), mirror_(transform.mirror) {
-  if (mirror_ && sample.rank() < 2) throw InputError("samples of shape {} have no spatial axis to mirror", sample);
-  if (transform.mean) mean_ = mean_of_whole_sample(*transform.mean, sample);
+std::string describe_values(const Transform& transform) {
+  constexpr int64_t kMostListed = 8;
+  std::vector<std::string> steps;
+  if (transform.log1p) steps.emplace_back("log(1 + x)");
+  if (const std::optional<Tensor>& mean = transform.mean) {
+    steps.push_back(mean->shape.elements() > kMostListed ? "minus the mean image"
+                                                         : fmt::format("minus {::.6g}", mean->values));
+  }
+  if (transform.scale != 1) steps.push_back(fmt::format("times {:.4g}", transform.scale));
+  if (!transform.deviation.empty()) steps.push_back(fmt::format("over {::.6g}", transform.deviation));
+  return steps.empty() ? "values as they are" : fmt::to_string(fmt::join(steps, ", "));
 }
 
-int64_t Transformer::start_of_line(int64_t line) const {
-  int64_t start = 0;
-  int64_t stride = 1;
-  for (int axis = input_.rank() - 2; axis >= 0; --axis) {
-    stride *= input_[axis + 1];
-    start += line % output_[axis] * stride;
-    line /= output_[axis];
+std::string describe_turns(const Augmentation& augmentation) {
+  std::vector<std::string_view> turns;
+  if (augmentation.mirror) turns.emplace_back("mirrored");
+  if (augmentation.flip) turns.emplace_back("flipped along each axis");
+  if (augmentation.rotate) turns.emplace_back("turned by right angles");
+  return fmt::to_string(fmt::join(turns, " and "));
+}
+
+Transformer::Transformer(const Transform& transform, const Shape& sample)
+    : input_(sample),
+      output_(cropped(sample, transform.crop)),
+      mirror_(transform.mirror),
+      log1p_(transform.log1p),
+      augmentation_(transform.augmentation.value_or(Augmentation{})),
+      factors_(factors_of(transform, sample.rank() > 0 ? sample[0] : 1)),
+      values_(describe_values(transform)) {
+  const bool turns = mirror_ || augmentation_.mirror || augmentation_.flip || augmentation_.rotate;
+  if (turns && sample.rank() < 2) throw InputError("samples of shape {} have no spatial axis to mirror", sample);
+  if (augmentation_.rotate) equal_axes_ = equal_axes_of(output_);
+  if (transform.mean) mean_ = mean_of_whole_sample(*transform.mean, sample);
+  is_identity_ = !turns && !log1p_ && mean_.empty() && factors_ == std::vector{1.0F} && input_ == output_;
+}
+
+std::string Transformer::describe() const {
+  std::string text = input_ != output_ ? fmt::format("cropped to {}; ", output_) : "";
+  if (mirror_) text += "mirrored at random; ";
+  if (const std::string turns = describe_turns(augmentation_); !turns.empty()) {
+    text += fmt::format("in training {} at random; ", turns);
   }
-  return start;
+  return text + values_;
+}
+
+Transformer::View Transformer::choose_view(Phase phase, const Random& random) const {
+  View view;
+  for (int axis = 0; axis < input_.rank(); ++axis) {
+    view.steps[axis] = input_.elements(axis + 1);
+    if (axis > 0) view.start += view.steps[axis] * crop_start(axis, input_[axis] - output_[axis], phase, random);
+  }
+  const auto reverse = [&](int axis) {
+    view.start += (output_[axis] - 1) * view.steps[axis];
+    view.steps[axis] = -view.steps[axis];
+  };
+  const bool training = phase == Phase::train;
+  if ((mirror_ || (training && augmentation_.mirror)) && draws_mirror(random)) reverse(input_.rank() - 1);
+  for (int axis = 1; training && augmentation_.flip && axis < input_.rank(); ++axis) {
+    if (random.fork("flip").below(axis, 2) == 1) reverse(axis);
+  }
+  // Each axis in turn is brought to any of the places up to its own, either way round, by turns in one plane. So all
+  // rotations are equally likely: 4 of a square, and 24 of a cube.
+  for (size_t last = 1; training && last < equal_axes_.size(); ++last) {
+    const uint64_t draw = random.fork("rotate").below(last, 2 * (last + 1));
+    const bool stays = draw / 2 == last;
+    const int from = equal_axes_[stays ? 0 : draw / 2];
+    const int to = equal_axes_[last];
+    for (uint64_t turn = 0; turn < 2 * (draw % 2) + (stays ? 0 : 1); ++turn) {
+      std::swap(view.steps[from], view.steps[to]);
+      reverse(to);
+    }
+  }
+  return view;
+}
+
+void Transformer::copy_line(const float* sample, int64_t from, int64_t step, float factor,
+                            std::span<float> line) const {
+  const auto copy = [&](auto stride) {  // A stride that is known to be 1 lets the loops be vectorized.
+    const int64_t count = std::ssize(line);
+    for (int64_t i = 0; i < count; ++i) line[i] = sample[from + i * stride];
+    if (log1p_) std::ranges::transform(line, line.begin(), [](float value) { return std::log1p(value); });
+    if (mean_.empty()) {
+      for (float& value : line) value *= factor;
+    } else {
+      for (int64_t i = 0; i < count; ++i) line[i] = (line[i] - mean_[from + i * stride]) * factor;
+    }
+  };
+  step == 1 ? copy(std::integral_constant<int64_t, 1>()) : copy(step);
 }
 
 void Transformer::apply(std::span<const float> sample, std::span<float> result, Phase phase,
                         const Random& random) const {
-  const float scale = scale_;
-  const auto copy = [&](int64_t from, std::span<float> to) {
-    if (mean_.empty()) {
-      for (size_t i = 0; i < to.size(); ++i) to[i] = sample[from + i] * scale;
-    } else {
-      for (size_t i = 0; i < to.size(); ++i) to[i] = (sample[from + i] - mean_[from + i]) * scale;
-    }
-  };
-
-  // Draw 0 decides the mirroring, and draw k the crop along axis k.
-  const bool mirrored = mirror_ && random.below(0, 2) == 1;
-  if (!mirrored && input_ == output_) {
-    copy(0, result);
-    return;
-  }
-  int64_t corner = 0;
-  for (int axis = 1; axis < input_.rank(); ++axis) {
-    corner = corner * input_[axis] + crop_start(axis, input_[axis] - output_[axis], phase, random);
-  }
-  const int64_t width = output_.dims().back();
+  const View view = choose_view(phase, random);
+  // A line runs along the last axis, unless that is the channels'.
+  const int axes = output_.rank() > 1 ? output_.rank() - 1 : output_.rank();
+  const int64_t width = output_.elements(axes);
   for (int64_t line = 0; line * width < std::ssize(result); ++line) {
-    const std::span<float> to = result.subspan(line * width, width);
-    copy(corner + start_of_line(line), to);
-    if (mirrored) std::ranges::reverse(to);
+    int64_t from = view.start;
+    int64_t index = 0;
+    int64_t rest = line;
+    for (int axis = axes - 1; axis >= 0; rest /= output_[axis--]) {
+      index = rest % output_[axis];
+      from += index * view.steps[axis];
+    }
+    const float factor = factors_[factors_.size() > 1 ? index : 0];
+    copy_line(sample.data(), from, view.steps[axes], factor, result.subspan(line * width, width));
   }
 }
 

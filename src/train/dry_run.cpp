@@ -66,8 +66,9 @@ class Checker {
   DryRun check(const std::string& file) && {
     attempt([&] {
       classify(file);
-      const Problem problem =
+      Problem problem =
           read_problem(request_, context_.notify, [this](const std::string& absence) { add_problem(absence); });
+      fit(problem);
       request_.solver.empty() ? check_net(problem) : check_solver(problem);
     });
     if (!request_.solver.empty() || !request_.out.empty()) attempt([&] { RunDirectory(request_.out, context_); });
@@ -95,11 +96,35 @@ class Checker {
     (is_solver ? request_.solver : request_.model) = file;
   }
 
+  /// A net that cannot be fitted to its data is checked as it is, which finds more, unless it needs a loss.
+  void fit(Problem& problem) {
+    if (!faults_of([&] { problem.training_net(); }).empty()) return;
+    const Net net = problem.training_net();
+    if (request_.data.empty() && !(names_sources(net) && sources_exist(net))) return;
+    if (!has_labels(problem, request_)) return fit_for_prediction(problem, request_, context_.notify);
+
+    Problem fitted = problem;
+    try {
+      fitting_.emplace(fit_for_training(fitted, request_, context_.notify));
+      problem = std::move(fitted);
+    } catch (const InputError&) {
+      if (problem.kind != Problem::Kind::caffe || stated_shapes(net)) throw;
+      attempt([] { throw; });
+    }
+  }
+
+  void check_weights(const Problem& problem, const Graph& graph) {
+    attempt([&] {
+      fitting_ ? load_weights(problem, graph, *fitting_, context_.notify)
+               : load_weights(problem.solver.weights, graph, context_.notify);
+    });
+  }
+
   void check_solver(const Problem& problem) {
     const Net net = problem.training_net();
     if (const std::optional<Graph> graph = check_phase(net, request_.data, true)) {
       attempt([&] { gradient_graph(*graph); });
-      attempt([&] { load_weights(problem.solver.weights, *graph, context_.notify); });
+      check_weights(problem, *graph);
     }
     for (const TestSet& set : test_sets(request_, problem, net, context_.notify)) {
       check_phase(set.net, set.replacement, true);
@@ -133,7 +158,12 @@ class Checker {
     }
     if (!first) return;
 
-    attempt([&] { load_weights(problem.solver.weights, *first, context_.notify); });
+    check_weights(problem, *first);
+    if (fitting_ && request_.epochs && result_.problems.empty()) {
+      result_.memory_bytes = Setup(request_, context_).engine.memory_bytes();
+      return;
+    }
+    if (fitting_) first = as_trained(*first, *fitting_, request_, context_.notify);
     Engine engine(context_);
     if (has_loss(*first) && std::ranges::any_of(first->variables(), &Variable::learns)) {
       const Stepper stepper(engine, *first, problem.solver.recipe, context_.ranks.size(), 0);
@@ -175,6 +205,7 @@ class Checker {
   Request request_;
   const Context& context_;
   DryRun result_;
+  std::optional<Fitting> fitting_;
 };
 
 }  // namespace

@@ -73,7 +73,8 @@ ExportResult export_model(const Request& request, Collective& ranks, const Notif
   ExportResult result = {.output = output_file(request, kExtensions, ranks)};
   const fs::path& path = result.output;
   const std::string format = extension_of(path);
-  const Problem problem = read_problem(request, notify);
+  Problem problem = read_problem(request, notify);
+  adopt_model_of_weights(problem);
   const TrainedNet trained = read_trained_net(request, problem, notify);
   const Graph graph = prediction_graph(trained.graph);
   const ModelDefinition definition = {.name = trained.net.name,

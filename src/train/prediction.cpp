@@ -10,6 +10,7 @@
 
 #include "graph/predictions.h"
 #include "train/destination.h"
+#include "train/fitting.h"
 #include "train/forward_plans.h"
 #include "train/predicting_net.h"
 #include "train/prediction_file.h"
@@ -96,7 +97,9 @@ PredictionResult predict(const Request& request, const Context& context,
                          const std::function<void(int64_t done, int64_t total)>& on_progress) {
   Collective& ranks = context.ranks;
   const std::filesystem::path path = output_file(request, PredictionFile::kExtensions, ranks);
-  TrainedNet trained = read_trained_net(request, read_problem(request, context.notify), context.notify);
+  Problem problem = read_problem(request, context.notify);
+  fit_for_prediction(problem, request, context.notify);
+  TrainedNet trained = read_trained_net(request, problem, context.notify);
   Layout layout = choose_blobs(request, trained, PredictionFile::is_table(path));
   const PredictingNet net(trained, blob_names(layout), request.data, context.notify);
   const Dataset& dataset = net.dataset();

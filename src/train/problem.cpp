@@ -9,6 +9,8 @@
 #include "formats/caffe/file_kind.h"
 #include "formats/caffe/net.h"
 #include "formats/onnx/read.h"
+#include "graph/tuning.h"
+#include "graph/zoo/pytorch.h"
 #include "graph/zoo/zoo.h"
 #include "storage/input_file.h"
 #include "storage/uri.h"
@@ -33,8 +35,7 @@ std::vector<fs::path> weight_files(const std::string& list) {
   return files;
 }
 
-std::function<Net(Phase)> named_net(const std::string& name, const Notify& notify, const Notify& on_absence) {
-  if (zoo::has(name)) return [name](Phase phase) { return zoo::net(name, phase); };
+std::function<Net(Phase)> caffe_net(const std::string& name, const Notify& notify, const Notify& on_absence) {
   const fs::path file = local_path(name);
   if (!exists(file.string())) {
     throw InputError("{}: there is no such file, nor such a built-in net; those are {}", name,
@@ -53,9 +54,8 @@ std::function<Net(Phase)> named_net(const std::string& name, const Notify& notif
       [file, notify, on_absence](Phase phase) { return caffe::read_net(file, {.phase = phase}, notify, on_absence); };
 }
 
-std::function<Net(Phase)> onnx_net(const fs::path& file, const Notify& notify) {
-  std::vector<std::string> notices;
-  onnx::Model model = onnx::read(file, [&](const std::string& notice) { notices.push_back(notice); });
+std::function<Net(Phase)> onnx_net(const fs::path& file, onnx::Model model, const std::vector<std::string>& notices,
+                                   const Notify& notify) {
   if (const auto usage = model.metadata.find(kUsageKey); usage != model.metadata.end()) {
     for (Net* net : {&model.train, &model.test}) in_context(file.string(), [&] { apply_usage(usage->second, *net); });
   }
@@ -74,6 +74,41 @@ std::function<Net(Phase)> stored_net(const fs::path& path, Model model) {
   };
 }
 
+void take_onnx(Problem& problem, const fs::path& file, const Notify& notify) {
+  std::vector<std::string> notices;
+  onnx::Model model = onnx::read(file, [&](const std::string& notice) { notices.push_back(notice); });
+  problem.kind = Problem::Kind::onnx;
+  problem.from_onnx = true;
+  problem.pretrained = problem.pretrained || !look_untrained(model.weights);
+  // Other weights go on top of the file's own, among which are constants that no state dict has.
+  if (!model.weights.empty()) problem.solver.weights.insert(problem.solver.weights.begin(), file);
+  problem.read_net = onnx_net(file, std::move(model), notices, notify);
+}
+
+void take_model(Problem& problem, const fs::path& path, Model model) {
+  problem.kind = Problem::Kind::model;
+  problem.from_onnx = model.from_onnx;
+  problem.pretrained = true;
+  problem.read_net = stored_net(path, std::move(model));
+}
+
+void take_built_in(Problem& problem, const std::string& name) {
+  const bool for_state_dict = std::ranges::any_of(problem.solver.weights, is_state_dict);
+  problem.kind = Problem::Kind::built_in;
+  problem.read_net = [name, for_state_dict](Phase phase) {
+    return for_state_dict ? zoo::net_for_state_dict(name, phase) : zoo::net(name, phase);
+  };
+}
+
+std::optional<Model> model_of_weights(const Problem& problem) {
+  const std::vector<fs::path>& files = problem.solver.weights;
+  if (files.empty() || problem.kind == Problem::Kind::model || !is_model(files.back()) || !holds_net(files.back())) {
+    return std::nullopt;
+  }
+  Model model = read_model(files.back());
+  return model.test && !model.test->feeds.empty() ? std::optional(std::move(model)) : std::nullopt;
+}
+
 /// A run directory may well be called after the built-in net that was trained in it.
 bool names_model(const Request& request) {
   if (request.model.empty()) return false;
@@ -84,9 +119,9 @@ bool names_model(const Request& request) {
 caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions& options, const Notify& notify) {
   if (request.solver.empty()) {
     const std::string& name = request.net.empty() ? request.model : request.net;
-    const Recipe recipe =
-        zoo::has(name) && !names_model(request) ? zoo::recipe(name) : Recipe{.optimizer = {.momentum = 0.9F}};
-    return caffe::make_solver(recipe, options, notify);
+    // Training may yet choose another recipe, and says then which overrides have no effect on it.
+    return caffe::make_solver(
+        own_recipe(request), options, name.empty() ? notify : [](const std::string& /*notice*/) {});
   }
   if (zoo::has(request.solver) && !exists(request.solver)) {
     throw InputError("\"{0}\" is a built-in net, not a solver; try --net {0}", request.solver);
@@ -117,25 +152,29 @@ void Problem::change_nets(const std::function<Net(Net, Phase)>& change) {
   read_net = [change, read = read_net](Phase phase) { return change(read(phase), phase); };
 }
 
+Recipe own_recipe(const Request& request) {
+  const std::string& name = request.net.empty() ? request.model : request.net;
+  return zoo::has(name) && !names_model(request) ? zoo::recipe(name) : Recipe{.optimizer = {.momentum = 0.9F}};
+}
+
 Problem read_problem(const Request& request, const Notify& notify, const Notify& on_absence) {
   const std::string& name = request.net.empty() ? request.model : request.net;
   const caffe::SolverOptions options = {
       .overrides = request.overrides, .read_nets = name.empty(), .on_absence = on_absence};
   Problem problem = {.solver = read_any_solver(request, options, notify)};
 
+  if (names_model(request)) problem.solver.weights = {local_path(name)};
+  if (!request.weights.empty()) problem.solver.weights = weight_files(request.weights);
+  problem.pretrained = !problem.solver.weights.empty();
+
   if (names_model(request)) {
-    Model model = read_model(local_path(name));
-    problem.kind = Problem::Kind::model;
-    problem.from_onnx = model.from_onnx;
-    problem.read_net = stored_net(local_path(name), std::move(model));
-    problem.solver.weights = {local_path(name)};
-  } else if (!name.empty() && !zoo::has(name) && is_onnx(local_path(name))) {
-    problem.kind = Problem::Kind::onnx;
-    problem.from_onnx = true;
-    problem.read_net = onnx_net(local_path(name), notify);
+    take_model(problem, local_path(name), read_model(local_path(name)));
+  } else if (zoo::has(name)) {
+    take_built_in(problem, name);
+  } else if (!name.empty() && is_onnx(local_path(name))) {
+    take_onnx(problem, local_path(name), notify);
   } else if (!name.empty()) {
-    if (zoo::has(name)) problem.kind = Problem::Kind::built_in;
-    problem.read_net = named_net(name, notify, on_absence);
+    problem.read_net = caffe_net(name, notify, on_absence);
   } else if (problem.solver.train_net) {
     // A solver that never tests may still name a net that has a test phase, and asking for one test brings that out.
     problem.read_net = [request, options, notify](Phase /*test*/) {
@@ -146,12 +185,27 @@ Problem read_problem(const Request& request, const Notify& notify, const Notify&
   } else {
     throw InputError("no net was named: give a solver file that has one, --net or --model");
   }
-  if (!request.weights.empty()) problem.solver.weights = weight_files(request.weights);
-  // Other weights go on top of the file's own, among which are constants that no state dict has.
-  std::vector<fs::path>& weights = problem.solver.weights;
-  if (problem.kind == Problem::Kind::onnx) weights.insert(weights.begin(), local_path(name));
   problem.snapshot = read_snapshot(request, problem.solver);
   return problem;
+}
+
+std::optional<Transform> transform_of_weights(const Problem& problem) {
+  const std::optional<Model> model = model_of_weights(problem);
+  return model ? std::optional(model->test.value().feeds[0].transform) : std::nullopt;
+}
+
+void adopt_model_of_weights(Problem& problem) {
+  if (problem.kind != Problem::Kind::built_in || problem.solver.weights.size() != 1) return;
+  std::optional<Model> model = model_of_weights(problem);
+  if (!model || model->test.value().name != problem.testing_net().name) return;
+  take_model(problem, problem.solver.weights[0], *std::move(model));
+}
+
+bool is_state_dict(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored) || !is_model(path)) return false;
+  const SafetensorsFile file(path);
+  return file.checksum().empty() && zoo::is_state_dict(file.shapes());
 }
 
 bool is_onnx(const fs::path& path) { return exists(path.string()) && !is_model(path) && onnx::is_onnx(path); }

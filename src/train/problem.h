@@ -16,8 +16,9 @@ struct Problem {
   enum class Kind : uint8_t { caffe, built_in, onnx, model };
 
   Kind kind = Kind::caffe;
-  bool from_onnx = false;  ///< Whether the net is an ONNX file, or a model that came from one.
-  caffe::Solver solver;    ///< Its `weights` are a model's or an ONNX file's own, and the request's.
+  bool from_onnx = false;   ///< Whether the net is an ONNX file, or a model that came from one.
+  bool pretrained = false;  ///< Whether there are weights, other than those of an ONNX file that was never trained.
+  caffe::Solver solver;     ///< Its `weights` are a model's or an ONNX file's own, and the request's.
   /// Reads a phase of the net, if the request names one. Else the solver's own nets are meant.
   std::function<Net(Phase)> read_net;
 
@@ -35,8 +36,18 @@ struct Problem {
 /// real data gives `on_absence`, which is told of missing mean files in place of an error.
 Problem read_problem(const Request& request, const Notify& notify, const Notify& on_absence = {});
 
+/// Without a solver file: a built-in net's, or else SGD with momentum at a fixed rate.
+Recipe own_recipe(const Request& request);
+
+/// Where the weights come from a model of Convoy's, what was done to its first input.
+std::optional<Transform> transform_of_weights(const Problem& problem);
+/// Where those for a built-in net come from a model that was made of it, takes that model, whose head may be another.
+void adopt_model_of_weights(Problem& problem);
+
 /// Whether the path is a run directory or a safetensors file.
 bool is_model(const std::filesystem::path& path);
+/// Whether it is a safetensors file of weights that PyTorch saved.
+bool is_state_dict(const std::filesystem::path& path);
 /// Whether it is an ONNX file.
 bool is_onnx(const std::filesystem::path& path);
 

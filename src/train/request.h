@@ -23,6 +23,8 @@ struct Preprocessing {
   std::vector<float> deviation;
   bool log1p = false;
   std::optional<Augmentation> augmentation;
+
+  bool operator==(const Preprocessing&) const = default;
 };
 
 /// What the user asked for, flag by flag: see docs/commands.md. An empty string was not given.

@@ -1,19 +1,19 @@
 #include "train/scoring.h"
 
-#include "train/problem.h"
+#include "train/fitting.h"
 #include "train/weights.h"
 
 namespace convoy {
 
 ScoringResult score(const Request& request, std::optional<int64_t> batches, const Context& context) {
-  const Problem problem = read_problem(request, context.notify);
+  Problem problem = read_problem(request, context.notify);
+  Dataset dataset = fit_for_testing(problem, request, context.notify);
   const Net net = problem.testing_net();
   const int64_t batch = request.global_batch ? *request.global_batch : request.batch.value_or(own_batch(net));
   const uint64_t seed = request.seed.value_or(0);
 
   Engine engine(context);
-  Evaluator evaluator(engine, net, Dataset(net, request.data, context.notify),
-                      batches ? *batches * batch : LoaderOptions::kEndless,
+  Evaluator evaluator(engine, net, std::move(dataset), batches ? *batches * batch : LoaderOptions::kEndless,
                       requested_global_batch(request, net, context.ranks.size()), seed, request.top_k);
   if (problem.solver.weights.empty() && !evaluator.graph().variables().empty()) {
     throw InputError("there are no weights to test: give --weights, or a run directory or model file as --model");

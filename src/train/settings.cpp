@@ -22,6 +22,21 @@ std::string hash(std::string_view bytes) {
 }
 std::string hash(const Tensor& tensor) { return hash(bytes_of(tensor.values)); }
 
+/// Empty for a transform that the first release could express, so that its runs still resume.
+std::string later_parts(const Transform& transform) {
+  const Resize& resize = transform.resize;
+  std::string text;
+  if (resize && resize != Resize{Resize::Kind::crop, resize.height, resize.height}) {
+    text += fmt::format("{} {} {} {}\n", name_of(resize.kind), resize.width, resize.kept, resize.antialias);
+  }
+  if (!transform.deviation.empty() || transform.log1p)
+    text += fmt::format("{} {}\n", transform.deviation, transform.log1p);
+  if (const std::optional<Augmentation>& chosen = transform.augmentation) {
+    text += fmt::format("{} {} {} {}\n", chosen->crop, chosen->mirror, chosen->flip, chosen->rotate);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string Settings::to_json() const {
@@ -53,7 +68,10 @@ Settings Settings::from_json(const std::string& text) {
 }
 
 std::vector<std::string> Settings::changes_since(const Settings& earlier) const {
-  const std::set<std::string> fingerprints = {"net", "transform_param", "data", "validation data", "weights"};
+  const std::set<std::string> fingerprints = {"net",     "transform_param", "data", "validation data",
+                                              "weights", "class names"};
+  const std::map<std::string, std::string> in_words = {{"net", "layers in its net"},
+                                                       {"transform_param", "preprocessing or transform_param"}};
   std::vector<std::string> changes;
   for (const auto& [name, value] : identity) {
     const auto found = earlier.identity.find(name);
@@ -61,7 +79,7 @@ std::vector<std::string> Settings::changes_since(const Settings& earlier) const 
       if (name == "weights") changes.emplace_back("it did not start from weights");
     } else if (found->second != value) {
       changes.push_back(fingerprints.contains(name)
-                            ? fmt::format("it had other {}", name == "net" ? "layers in its net" : name)
+                            ? fmt::format("it had other {}", in_words.contains(name) ? in_words.at(name) : name)
                             : fmt::format("{} was {} and is now {}", name, found->second, value));
     }
   }
@@ -107,9 +125,12 @@ std::string fingerprint(const std::vector<Feed>& feeds) {
     const Transform& transform = feed.transform;
     text += fmt::format("{} {} {} {} {} {}\n", transform.scale, transform.crop, transform.mirror,
                         transform.mean ? hash(*transform.mean) : "", name_of(transform.color), transform.resize.height);
+    text += later_parts(transform);
   }
   return hash(text);
 }
+
+std::string fingerprint(const std::vector<std::string>& names) { return hash(fmt::to_string(names)); }
 
 std::string fingerprint(const TensorMap& tensors) {
   std::string text;

@@ -37,6 +37,7 @@ struct Settings {
 std::map<std::string, std::string> describe(const Recipe& recipe);
 std::string fingerprint(const Graph& graph);
 std::string fingerprint(const std::vector<Feed>& feeds);
+std::string fingerprint(const std::vector<std::string>& names);
 std::string fingerprint(const TensorMap& tensors);
 
 }  // namespace convoy

@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "core/names.h"
+#include "graph/tuning.h"
 #include "train/best_model.h"
+#include "train/default_recipe.h"
 #include "train/inference.h"
 #include "train/validation.h"
 #include "train/weights.h"
@@ -32,13 +34,54 @@ int64_t resolve_global_batch(const Request& request, const Net& net, const std::
   return earlier->global_batch;
 }
 
-caffe::Solver resolve_solver(const Request& request, caffe::Solver solver, int64_t rows, int64_t global_batch) {
+/// A run that began from weights may be resumed without them.
+Fitting fit(Setup& setup, const Context& context) {
+  const std::optional<Settings>& earlier = setup.directory.earlier();
+  const bool had_weights = earlier && earlier->identity.contains("weights");
+  if (had_weights && setup.problem.kind != Problem::Kind::onnx) setup.problem.pretrained = true;
+  return fit_for_training(setup.problem, setup.request, context.notify);
+}
+
+bool overrides(const Request& request, std::string_view field) {
+  return std::ranges::any_of(request.overrides,
+                             [&](const std::string& assignment) { return assignment.starts_with(field); });
+}
+
+Recipe resolve_recipe(const Setup& setup, const Context& context) {
+  const Request& request = setup.request;
+  if (!request.solver.empty()) return setup.problem.solver.recipe;
+  Recipe recipe = own_recipe(request);
+  if (setup.fitting.needs_recipe) {
+    const int64_t epoch = setup.dataset.rows() / setup.global_batch / setup.problem.solver.recipe.accumulation;
+    recipe = default_recipe(setup.net.build(setup.dataset.input_shapes(own_batch(setup.net))), setup.problem.pretrained,
+                            overrides(request, "lr_policy") ? 0 : epoch);
+  }
+  return caffe::make_solver(recipe, {.overrides = request.overrides, .read_nets = false}, context.notify).recipe;
+}
+
+Graph resolve_graph(const Setup& setup, const Context& context) {
+  const Request& request = setup.request;
+  const Graph graph =
+      as_trained(setup.net.build(setup.dataset.input_shapes(local_batch(setup.global_batch, context.ranks))),
+                 setup.fitting, request, context.notify);
+  const bool chooses_rate = !request.solver.empty() || overrides(request, "base_lr");
+  if (chooses_rate || !setup.fitting.needs_recipe || !setup.problem.pretrained || !setup.fitting.head_is_new)
+    return graph;
+  context.notify(fmt::format("the new head learns at {} times the rate", kNewHeadRateFactor));
+  return with_rate_factor(graph, setup.fitting.head.variables, kNewHeadRateFactor);
+}
+
+caffe::Solver resolve_solver(const Setup& setup, const Context& context) {
   constexpr double kMaxSamples = 0x1p60;
   constexpr int64_t kDefaultDisplayInterval = 20;
   constexpr int64_t kShortestDefaultInterval = 100;
 
+  const Request& request = setup.request;
+  const int64_t rows = setup.dataset.rows();
+  caffe::Solver solver = setup.problem.solver;
+  solver.recipe = resolve_recipe(setup, context);
   const double samples_per_iteration =
-      static_cast<double>(global_batch) * static_cast<double>(solver.recipe.accumulation);
+      static_cast<double>(setup.global_batch) * static_cast<double>(solver.recipe.accumulation);
   const auto iterations_in = [&](double epochs) {
     constexpr double kRounding = 1e-12;  // 0.1 epochs of 30 samples are 3, not 3.0000000000000004.
     return std::ceil(epochs * static_cast<double>(rows) / samples_per_iteration * (1 - kRounding));
@@ -102,6 +145,10 @@ Settings resolve_settings(const Setup& setup, const Context& context) {
   auto& identity = settings.identity;
   identity["net"] = fingerprint(setup.graph);
   identity["transform_param"] = fingerprint(setup.net.feeds);
+  identity["freeze"] = setup.request.freeze.empty() ? "none" : setup.request.freeze;
+  identity["class-weights"] = setup.request.class_weights.empty() ? "none" : setup.request.class_weights;
+  identity["task"] = setup.net.task ? name_of(setup.net.task->kind) : "none";
+  identity["class names"] = fingerprint(setup.net.task ? setup.net.task->classes : std::vector<std::string>());
   identity["data"] = setup.dataset.fingerprint();
   identity["global batch"] = std::to_string(setup.global_batch);
   identity["seed"] = std::to_string(setup.loading.seed);
@@ -140,14 +187,14 @@ std::vector<Feed> feeds_as_used(const Net& net, const std::string& replacement) 
 Setup::Setup(Request asked, const Context& context)
     : request(std::move(asked)),
       problem(read_problem(request, context.notify)),
-      net(problem.training_net()),
-      dataset(net, request.data, context.notify),
       directory(request.out, context),
+      fitting(fit(*this, context)),
+      net(problem.training_net()),
       global_batch(resolve_global_batch(request, net, directory.earlier(), context)),
-      solver(resolve_solver(request, problem.solver, dataset.rows(), global_batch)),
+      solver(resolve_solver(*this, context)),
       loading(resolve_loading(*this, context)),
-      graph(net.build(dataset.input_shapes(local_batch(global_batch, context.ranks)))),
-      weights(load_weights(solver.weights, graph, context.notify)),
+      graph(resolve_graph(*this, context)),
+      weights(load_weights(problem, graph, fitting, context.notify)),
       engine(context),
       stepper(engine, graph, solver.recipe, global_batch, loading.seed) {
   if (auto& snapshot = problem.snapshot) {
@@ -167,13 +214,15 @@ Setup::Setup(Request asked, const Context& context)
 }
 
 ModelDefinition Setup::definition() const {
+  const ShapeMap shapes = dataset.input_shapes(local_batch(global_batch, engine.context().ranks));
   const auto define = [&](const Net& testing, const Graph& testing_graph) {
     return ModelDefinition{.name = net.name,
                            .test = BuiltNet{feeds_as_used(testing, request.val), testing_graph},
-                           .train = BuiltNet{feeds_as_used(net, request.data), graph}};
+                           .train = BuiltNet{feeds_as_used(net, request.data), net.build(shapes)},
+                           .task = net.task,
+                           .from_onnx = problem.from_onnx};
   };
   const Net testing = inference_net(problem, net, engine.context().notify);
-  const ShapeMap shapes = dataset.input_shapes(local_batch(global_batch, engine.context().ranks));
   if (!evaluators.empty()) return define(testing, evaluators.front()->graph());
 
   // The test phase has met no data. It is kept if it takes the training data's shapes and needs no other variables.

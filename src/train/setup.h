@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "train/evaluator.h"
-#include "train/problem.h"
+#include "train/fitting.h"
 #include "train/run_directory.h"
 #include "train/snapshot.h"
 #include "train/stepper.h"
@@ -28,14 +28,15 @@ struct Setup {
   int64_t samples_per_iteration() const { return global_batch * solver.recipe.accumulation; }
 
   Request request;
-  Problem problem;
-  Net net;
-  Dataset dataset;
+  Problem problem;  ///< Once `fitting` is made, its nets fit the data.
   RunDirectory directory;
+  Fitting fitting;
+  Net net;
+  const Dataset& dataset = fitting.dataset;
   int64_t global_batch;
-  caffe::Solver solver;  ///< The problem's, with the length and the intervals resolved.
+  caffe::Solver solver;  ///< The problem's, with the recipe, the length and the intervals resolved.
   LoaderOptions loading;
-  Graph graph;  ///< For this rank's share of the batch.
+  Graph graph;  ///< For this rank's share of the batch, as this run trains it.
   TensorMap weights;
   Engine engine;
   Snapshots snapshots{solver, graph, engine};

@@ -8,6 +8,8 @@
 
 #include "checkpoint/model_file.h"
 #include "formats/onnx/read.h"
+#include "graph/revision.h"
+#include "graph/zoo/pytorch.h"
 #include "train/caffe_files.h"
 #include "train/problem.h"
 #include "train/state.h"
@@ -42,7 +44,38 @@ caffe::Weights read_any_weights(const std::filesystem::path& file, const Graph& 
   if (!is_model(file) && !is_onnx(file)) return read_caffe_weights(file, graph);
   TensorMap stored =
       is_onnx(file) ? onnx::read(file, [](const std::string&) {}).weights : weights_in(read_weights(file), graph);
+  if (is_state_dict(file)) stored = zoo::from_state_dict(std::move(stored), graph);
   return in_context(file.string(), [&] { return match_by_name(std::move(stored), graph); });
+}
+
+/// Hides the head from the file under other names.
+caffe::Weights read_without_head(const std::filesystem::path& file, const Graph& graph, const Head& head) {
+  const std::string mark = "new ";
+  const auto rename_variable = [&](Variable& variable) {
+    if (head.variables.contains(variable.name)) variable.name.insert(0, mark);
+  };
+  const auto rename_layer = [&](Node& node) {
+    if (std::ranges::count(head.layers, node.origin.layer) != 0) node.origin.layer.insert(0, mark);
+  };
+  caffe::Weights weights = read_any_weights(file, revise(graph, {.variable = rename_variable, .node = rename_layer}));
+  std::vector<std::string> names = head.layers;
+  for (const std::string& variable : head.variables) add_layer(names, variable);
+  std::erase_if(weights.skipped, [&](const std::string& layer) { return std::ranges::count(names, layer) != 0; });
+  std::erase_if(weights.fresh, [&](const std::string& layer) { return layer.starts_with(mark); });
+  return weights;
+}
+
+caffe::Weights read_fitting_weights(const std::filesystem::path& file, const Graph& graph, const Head& head,
+                                    bool is_new, const Notify& notify) {
+  try {
+    if (!is_new) return read_any_weights(file, graph);
+  } catch (const InputError&) {
+    if (head.variables.empty()) throw;
+  }
+  caffe::Weights weights = read_without_head(file, graph, head);
+  notify(fmt::format("{}: its head is for other classes, so these start fresh: {}", file.string(),
+                     fmt::join(head.layers, ", ")));
+  return weights;
 }
 
 std::string list(const std::vector<std::string>& layers, size_t most) {
@@ -52,12 +85,13 @@ std::string list(const std::vector<std::string>& layers, size_t most) {
 
 }  // namespace
 
-TensorMap load_weights(const std::vector<std::filesystem::path>& files, const Graph& graph, const Notify& notify) {
+TensorMap load_weights(const std::vector<std::filesystem::path>& files, const Graph& graph, const Notify& notify,
+                       const Head& head, bool is_new) {
   constexpr size_t kLoadedShown = 12;  // The others are the surprises, and are all shown.
   TensorMap all;
   std::vector<std::string> fresh;
   for (const std::filesystem::path& file : files) {
-    caffe::Weights weights = read_any_weights(file, graph);
+    caffe::Weights weights = read_fitting_weights(file, graph, head, is_new, notify);
     notify(fmt::format("{}: loaded {}", file.string(), list(weights.loaded, kLoadedShown)));
     if (!weights.skipped.empty()) {
       notify(fmt::format("{}: skipped, as the net lacks them: {}", file.string(), fmt::join(weights.skipped, ", ")));

@@ -31,7 +31,10 @@ Feed feed_for(Phase phase) {
                         .mirror = train,
                         .mean = Tensor::filled({1, 3, 3}, train ? 7 : 9),
                         .color = train ? Color::rgb : Color::grey,
-                        .resize = train ? Resize{} : Resize{Resize::Kind::stretch, 2, 3, 0.5F, false}}};
+                        .resize = train ? Resize{} : Resize{Resize::Kind::stretch, 2, 3, 0.5F, false},
+                        .deviation = {2.5F},
+                        .log1p = train,
+                        .augmentation = train ? std::optional(Augmentation{.flip = true}) : std::nullopt}};
 }
 
 BuiltNet built(Phase phase) { return {{feed_for(phase)}, classifier(phase, 8)}; }
@@ -61,6 +64,29 @@ TEST_F(ModelFile, GivesBackBothPhasesAtAnyBatchSize) {
     EXPECT_EQ(feed.columns.at(0).shape, saved.columns[0].shape);
     EXPECT_EQ(feed.columns.at(1).shape, std::nullopt);
   }
+}
+
+TEST_F(ModelFile, KeepsTheTaskAndSoDoesItsUsage) {
+  const Task task{Task::Kind::segmentation, "scores", "label", {"sky", "caf\u00e9 \"x\""}, 255};
+  write_model(path, {.test = built(Phase::test), .task = task, .from_onnx = true}, TensorStream::of(weights));
+  EXPECT_EQ(read_model(path).test.value_or(Net{}).task, task);
+  EXPECT_TRUE(read_model(path).from_onnx);
+
+  Net net{.feeds = {Feed{}}};
+  apply_usage(encode_usage(built(Phase::train), task), net);
+  EXPECT_EQ(net.feeds[0].transform, feed_for(Phase::train).transform);
+  EXPECT_EQ(net.task, (Task{task.kind, "", "", task.classes, 255}));
+  EXPECT_THAT([&] { apply_usage("{}", net); }, refuses("is damaged"));
+}
+
+TEST_F(ModelFile, OpensVersion1) {
+  const std::string model = R"({"version": 1, "name": "old", "feeds": {"test": [{
+      "layer": "data", "columns": [{"input": "data", "shape": [1, 2, 2]}, {"input": "label"}], "source": "", "batch": 4,
+      "shuffle": true, "scale": 0.5, "crop": 0, "mirror": false, "color": "grey", "resize": 2}]}})";
+  write_safetensors(path, TensorStream::of(weights),
+                    {{"model", model}, {"graph.test", serialize(classifier(Phase::test, 4))}});
+  EXPECT_EQ(read_model(path).test.value_or(Net{}).feeds.at(0).transform,
+            (Transform{.scale = 0.5, .color = Color::grey, .resize = {Resize::Kind::crop, 2, 2}}));
 }
 
 TEST_F(ModelFile, MayLackAPhase) {

@@ -55,13 +55,11 @@ TEST_F(ImageFolder, TheFingerprintFollowsContentAndLabelsButNotPaths) {
   EXPECT_NE(dataset("edited").fingerprint(), fingerprint);
 }
 
-TEST_F(ImageFolder, TrainingAndValidationMustHaveTheSameClasses) {
+TEST_F(ImageFolder, WithoutATaskTrainingAndValidationMustHaveTheSameClasses) {
   copy("fewer");
   std::filesystem::remove_all(at("fewer/cat"));
-  EXPECT_THAT([&] { expect_same_classes(dataset("set"), dataset("fewer")); },
-              refuses("the training data have the class \"cat\", and the validation data do not"));
-  EXPECT_THAT([&] { expect_same_classes(dataset("fewer"), dataset("set")); },
-              refuses("the validation data have the class \"cat\""));
+  EXPECT_THAT([&] { expect_same_classes(dataset("set"), dataset("fewer")); }, refuses("have different classes"));
+  EXPECT_THAT([&] { expect_same_classes(dataset("fewer"), dataset("set")); }, refuses("have different classes"));
   std::filesystem::create_directory(at("fewer/cat"));
   EXPECT_NO_THROW(expect_same_classes(dataset("set"), dataset("fewer")));
 }

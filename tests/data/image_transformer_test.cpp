@@ -30,7 +30,8 @@ TEST_F(ImageTransform, TrainingResizesItsRandomPartAsPillow) {
   std::string boxes;
   int mirrored = 0;
   for (int seed = 0; seed < kSeeds; ++seed) {
-    const auto [rows, columns] = random_framing({.height = 120, .width = 170}, 64, Random(seed));
+    const auto [rows, columns] =
+        random_framing({.height = 120, .width = 170}, {Resize::Kind::crop, 64, 64}, Random(seed));
     boxes += fmt::format("({}, {}, {}, {}, {}),", columns.source.begin, rows.source.begin, columns.source.end,
                          rows.source.end, Random(seed).below(0, 2));
     mirrored += static_cast<int>(Random(seed).below(0, 2));
@@ -73,7 +74,8 @@ TEST(RandomFraming, HasTorchvisionsAreasAndRatios) {
   std::vector<double> areas;
   int wide = 0;
   for (uint64_t seed = 0; seed < 4000; ++seed) {
-    const auto [rows, columns] = random_framing({.height = 1000, .width = 1000}, 224, Random(seed));
+    const auto [rows, columns] =
+        random_framing({.height = 1000, .width = 1000}, {Resize::Kind::crop, 224, 224}, Random(seed));
     ASSERT_TRUE(rows.source.begin >= 0 && rows.source.end <= 1000);
     ASSERT_TRUE(columns.source.begin >= 0 && columns.source.end <= 1000);
     const double ratio = static_cast<double>(columns.source.size()) / static_cast<double>(rows.source.size());
@@ -87,7 +89,7 @@ TEST(RandomFraming, HasTorchvisionsAreasAndRatios) {
   // An area fits if it is at most exp(-|log ratio|). Integrating over the draws that fit gives this mean.
   EXPECT_NEAR(std::reduce(areas.begin(), areas.end()) / 4000, 0.478, 0.01);
 
-  const auto [rows, columns] = random_framing({.height = 30, .width = 1000}, 224, Random(0));
+  const auto [rows, columns] = random_framing({.height = 30, .width = 1000}, {Resize::Kind::crop, 224, 224}, Random(0));
   EXPECT_EQ(std::tie(rows.source.begin, rows.source.end, columns.source.begin, columns.source.end),
             std::tuple(0, 30, 480, 520));
 }
@@ -144,6 +146,55 @@ TEST_F(ImageTransform, ASizeWithNoRuleIsRefused) {
   EXPECT_THAT(second({.crop = 13}), refuses("it is 12×30 pixels, but the crop is 13×13"));
   EXPECT_THAT(second({.crop = 12, .mean = Tensor::filled({3, 16, 20}, 0)}), refuses("but the mean image is 20×16"));
   EXPECT_NO_THROW(second({.crop = 12})());
+}
+
+TEST_F(ImageTransform, StretchesAsPillowOrAsOpenCvDoes) {
+  pillow(R"(
+    image = save(photo(90, 40), "set/a/0.png")
+    keep("pillow", image.resize((20, 50), Image.BILINEAR))
+    pixels = np.asarray(image, float)
+    for axis, size in enumerate((50, 20)):  # INTER_LINEAR looks at the two pixels nearest to each centre.
+        centres = (np.arange(size) + 0.5) * pixels.shape[axis] / size - 0.5
+        pixels = np.apply_along_axis(lambda line: np.interp(centres, np.arange(len(line)), line), axis, pixels)
+    keep("opencv", pixels[17:33, 2:18] - np.arange(3000).reshape(3, 50, 20).transpose(1, 2, 0)[17:33, 2:18] / 100)
+  )");
+  Transform transform{.color = Color::rgb, .resize = {Resize::Kind::stretch, 50, 20}};
+  EXPECT_TRUE(matches(sample(dataset("set", with(transform)), 0, Phase::train), "pillow", 1));
+  transform.resize.antialias = false;
+  transform.crop = 16;
+  Tensor& mean = transform.mean.emplace(Tensor::filled({3, 50, 20}, 0));
+  for (size_t i = 0; i < mean.values.size(); ++i) mean.values[i] = static_cast<float>(i) / 100;
+  EXPECT_TRUE(matches(sample(dataset("set", with(transform)), 0), "opencv", 0.001));
+}
+
+TEST_F(ImageTransform, AMaskOfAnyKindGivesPillowsNearestPixels) {
+  pillow(R"(
+    save(photo(37, 29), "./photo.png")
+    for mode, classes in ("1", 2), ("L", 256), ("P", 5), ("I;16", 1000), ("RGB", 9), ("LA", 9):
+        levels = rng.integers(0, classes, (29, 37))
+        mask = Image.fromarray(levels.astype({"1": bool, "I;16": "u2"}.get(mode, "u1")))
+        if mode == "P":
+            mask.putpalette(rng.integers(0, 256, 15, "u1").tobytes())
+        (mask if mask.mode == mode else mask.convert(mode)).save(mode + ".png")
+        keep(mode, np.asarray(Image.fromarray(levels.astype("i4")).resize((21, 45), Image.NEAREST)))
+    photo(37, 29, "L").save("mask.jpg")
+    photo(29, 37, "L").save("turned.png")
+  )");
+  const auto file = [&](const std::string& name) { return content_of(directory.path() / name); };
+  const ImageTransformer images({.resize = {Resize::Kind::stretch, 45, 21}}, {}, read_image_header(file("photo.png")));
+  const auto placed = [&](const std::string& name) {
+    ImageTransformer::Workspace workspace;
+    std::vector<float> values(images.output_shape().elements());
+    const auto placement = images.apply(file("photo.png"), values, Phase::test, Random(0), workspace);
+    values.resize(images.output_shape().elements(1));
+    images.apply_to_mask(placement, file(name), values, Phase::test, Random(0), workspace);
+    return values;
+  };
+  for (const std::string mode : {"1", "L", "P", "I;16", "RGB", "LA"})
+    EXPECT_TRUE(matches(placed(mode + ".png"), mode, 0));
+  EXPECT_THAT([&] { placed("photo.png"); }, refuses("this has colours"));
+  EXPECT_THAT([&] { placed("mask.jpg"); }, refuses("must be a PNG"));
+  EXPECT_THAT([&] { placed("turned.png"); }, refuses("it is 29×37 pixels, but its image is 37×29"));
 }
 
 }  // namespace

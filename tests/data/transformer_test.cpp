@@ -1,5 +1,7 @@
 #include "data/transformer.h"
 
+#include <cmath>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -68,6 +70,43 @@ TEST(Transformer, RefusesWhatDoesNotFit) {
   EXPECT_THAT([] { Transformer({.mirror = true}, {10}); }, refuses("no spatial axis"));
   EXPECT_THAT([] { Transformer({.mean = counting({3})}, {1, 4, 4}); }, refuses("the mean has shape [3]"));
   EXPECT_THAT([] { Transformer({.mean = counting({1, 2, 8})}, {1, 4, 4}); }, refuses("the mean has shape [1, 2, 8]"));
+}
+
+/// How often each arrangement of a sample's values comes in training.
+std::map<Values, int> arrangements(const Augmentation& augmentation, const Shape& shape) {
+  std::map<Values, int> counts;
+  for (int seed = 0; seed < 4800; ++seed) {
+    ++counts[transformed({.augmentation = augmentation}, counting(shape), Phase::train, seed)];
+  }
+  return counts;
+}
+
+TEST(Transformer, DrawsEachFlipAndRotationAlike) {
+  const std::vector<std::tuple<Augmentation, Shape, int>> cases = {{{.mirror = true}, {2, 2, 3, 4}, 2},
+                                                                   {{.flip = true}, {2, 2, 3, 4}, 8},
+                                                                   {{.rotate = true}, {2, 3, 2, 3}, 4},
+                                                                   {{.rotate = true}, {2, 3, 3, 3}, 24},
+                                                                   {{.flip = true, .rotate = true}, {1, 2, 2, 2}, 48}};
+  for (const auto& [augmentation, shape, expected] : cases) {
+    const std::map<Values, int> counts = arrangements(augmentation, shape);
+    EXPECT_EQ(std::ssize(counts), expected);
+    for (const auto& [values, count] : counts) {
+      EXPECT_NEAR(count, 4800.0 / expected, 0.4 * 4800 / expected);
+      EXPECT_TRUE(std::ranges::is_permutation(values, counting(shape).values));
+    }
+    EXPECT_EQ(transformed({.augmentation = augmentation}, counting(shape), Phase::test), counting(shape).values);
+  }
+  EXPECT_THAT(arrangements({.rotate = true}, {1, 2, 2}),
+              testing::ElementsAre(testing::Key(Values{0, 1, 2, 3}), testing::Key(Values{1, 3, 0, 2}),
+                                   testing::Key(Values{2, 0, 3, 1}), testing::Key(Values{3, 2, 1, 0})));
+  EXPECT_THAT([] { arrangements({.rotate = true}, {1, 2, 3, 4}); }, refuses("no two of their sides are equal"));
+}
+
+TEST(Transformer, TakesTheLogarithmFirstAndTheDeviationLast) {
+  const Transform transform{.scale = 3, .mean = Tensor{{2}, {1, 2}}, .deviation = {2, 4}, .log1p = true};
+  const Tensor sample{{2, 1, 1, 2}, {0, std::expm1(3.0F), std::expm1(2.0F), std::expm1(6.0F)}};
+  EXPECT_THAT(transformed(transform, sample, Phase::test),
+              testing::Pointwise(testing::FloatNear(1e-5F), Values{-1.5, 3, 0, 3}));
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ Pixels decode_jpeg(std::string_view file, const Decoding& decoding, std::vector<
 
 ImageHeader read_png_header(std::string_view file);
 Pixels decode_png(std::string_view file, const Decoding& decoding, std::vector<Pixel>& buffer);
+void decode_png_mask(std::string_view file, std::vector<uint16_t>& classes);
 
 /// Replaces each colour by its luma, as ITU-R BT.601 and JPEG define it.
 void make_grey(std::span<Pixel> pixels);

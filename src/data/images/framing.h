@@ -4,6 +4,7 @@
 
 #include "core/random.h"
 #include "data/images/image.h"
+#include "graph/transform.h"
 
 namespace convoy {
 
@@ -14,19 +15,25 @@ struct Framing {
     Range source;
     int64_t resized = 0;
     Range kept;
+
+    /// The pixel of the image that is nearest to the centre of this one of the sample.
+    int64_t nearest(int64_t index) const {
+      return source.begin + (2 * (kept.begin + index) + 1) * source.size() / (2 * resized);
+    }
   };
 
   Axis rows;
   Axis columns;
 };
 
-/// torchvision's RandomResizedCrop: 8% to 100% of the area, with sides in a ratio of 3/4 to 4/3, resized to a square.
-Framing random_framing(const ImageHeader& image, int64_t side, const Random& random);
+/// torchvision's RandomResizedCrop: 8% to 100% of the area, with sides in 3/4 to 4/3 of the ratio that it is resized
+/// to.
+Framing random_framing(const ImageHeader& image, const Resize& resize, const Random& random);
 
-/// torchvision's Resize of the shorter side to shorter_side_for(side), and then its CenterCrop.
-Framing central_framing(const ImageHeader& image, int64_t side);
+/// The whole image, as it is or stretched; or torchvision's Resize to cover side_before_crop(), and its CenterCrop.
+Framing fixed_framing(const ImageHeader& image, const Resize& resize);
 
-/// 256/224 of the side, rounded.
-constexpr int64_t shorter_side_for(int64_t side) { return (side * 256 + 112) / 224; }
+/// What the centre is cut from has at least this side: 256 for 224.
+int64_t side_before_crop(int64_t side, const Resize& resize);
 
 }  // namespace convoy

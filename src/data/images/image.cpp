@@ -42,6 +42,13 @@ Pixels decode_image(std::string_view file, const Decoding& decoding, std::vector
   return codec_of(file).decode(file, decoding, buffer);
 }
 
+ImageHeader decode_mask(std::string_view file, std::vector<uint16_t>& classes) {
+  if (codec_of(file).decode != decode_png) throw InputError("a mask must be a PNG file, as JPEG changes its values");
+  const ImageHeader header = read_image_header(file);
+  decode_png_mask(file, classes);
+  return header;
+}
+
 void make_grey(std::span<Pixel> pixels) {
   for (auto& [red, green, blue, alpha] : pixels) {
     red = green = blue = (19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16;

@@ -53,4 +53,8 @@ ImageHeader read_image_header(std::string_view file);
 /// The pixels are those that decoding the whole image would give. They lie in `buffer`, which never shrinks.
 Pixels decode_image(std::string_view file, const Decoding& decoding, std::vector<Pixel>& buffer);
 
+/// The class of each pixel of a PNG file, row by row: its palette index or its grey level, of up to 16 bits. Refuses a
+/// JPEG, and colours without a palette.
+ImageHeader decode_mask(std::string_view file, std::vector<uint16_t>& classes);
+
 }  // namespace convoy

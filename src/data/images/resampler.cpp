@@ -8,11 +8,11 @@
 
 namespace convoy {
 
-Range Resampler::Filter::prepare(const Framing::Axis& axis, int64_t shrink) {
+Range Resampler::Filter::prepare(const Framing::Axis& axis, int64_t shrink, bool antialias) {
   // In pixels of the shrunk image, where pixel j covers [j, j + 1).
   const double origin = static_cast<double>(axis.source.begin) / static_cast<double>(shrink);
   const double step = static_cast<double>(axis.source.size()) / static_cast<double>(axis.resized * shrink);
-  const double radius = std::max(step, 1.0);
+  const double radius = antialias ? std::max(step, 1.0) : 1;
   const Range bounds = {axis.source.begin / shrink, ceil_div(axis.source.end, shrink)};
 
   // All results have as many taps, some of weight zero, so that the loops over them are predictable.
@@ -36,11 +36,13 @@ Range Resampler::Filter::prepare(const Framing::Axis& axis, int64_t shrink) {
   return read;
 }
 
-Decoding Resampler::prepare(const Framing& framing, const ImageHeader& image) {
+Decoding Resampler::prepare(const Framing& framing, const ImageHeader& image, bool antialias) {
   const auto spare = [](const Framing::Axis& axis) { return axis.source.size() / axis.resized; };
   int64_t shrink = 1;
-  while (2 * shrink <= std::min({spare(framing.rows), spare(framing.columns), image.max_shrink})) shrink *= 2;
-  return {.region = {vertical_.prepare(framing.rows, shrink), horizontal_.prepare(framing.columns, shrink)},
+  while (antialias && 2 * shrink <= std::min({spare(framing.rows), spare(framing.columns), image.max_shrink}))
+    shrink *= 2;
+  return {.region = {vertical_.prepare(framing.rows, shrink, antialias),
+                     horizontal_.prepare(framing.columns, shrink, antialias)},
           .shrink = shrink};
 }
 

@@ -30,6 +30,7 @@ Recipe momentum_sgd(float rate, float weight_decay);
 
 Model lenet();
 Model alexnet();
+Graph build_torchvision_alexnet(const ShapeMap& inputs, Phase phase);
 Model googlenet();
 Model vgg16();
 Model resnet18();

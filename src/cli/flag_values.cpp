@@ -1,0 +1,71 @@
+#include "cli/flag_values.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <ranges>
+
+#include "core/error.h"
+
+namespace convoy::cli {
+namespace {
+
+/// Without the spaces and brackets that come along when a list is copied from a script.
+std::vector<std::string_view> items_of(std::string_view text, char separator) {
+  constexpr std::string_view kAround = " []()";
+  std::vector<std::string_view> items;
+  for (const auto part : std::views::split(text, separator)) {
+    std::string_view item(part.begin(), part.end());
+    item.remove_prefix(std::min(item.find_first_not_of(kAround), item.size()));
+    items.push_back(item.substr(0, item.find_last_not_of(kAround) + 1));
+  }
+  if (items.empty()) items.emplace_back();
+  return items;
+}
+
+template <typename Number>
+bool parse(std::string_view text, Number& number) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+}  // namespace
+
+Shape parse_size(std::string_view text) {
+  constexpr int64_t kMaxSide = 1 << 14;
+  const std::vector<std::string_view> sides = items_of(text, 'x');
+  int64_t width = 0;
+  int64_t height = 0;
+  if (sides.size() > 2 || !parse(sides.front(), width) || !parse(sides.back(), height) || std::min(width, height) < 1 ||
+      std::max(width, height) > kMaxSide) {
+    throw InputError("--size takes a side from 1 to {}, or WIDTHxHEIGHT, not \"{}\"", kMaxSide, text);
+  }
+  return {height, width};
+}
+
+std::vector<float> parse_numbers(std::string_view flag, std::string_view text) {
+  std::vector<float> numbers;
+  for (const std::string_view item : items_of(text, ',')) {
+    if (!parse(item, numbers.emplace_back()) || !std::isfinite(numbers.back())) {
+      throw InputError("{} takes a number, or one for each channel with commas between, not \"{}\"", flag, text);
+    }
+  }
+  return numbers;
+}
+
+Augmentation parse_augmentation(std::string_view text) {
+  Augmentation chosen;
+  if (text == "none") return chosen;
+  const std::map<std::string_view, bool*> choices = {
+      {"crop", &chosen.crop}, {"mirror", &chosen.mirror}, {"flip", &chosen.flip}, {"rotate", &chosen.rotate}};
+  for (const std::string_view item : items_of(text, ',')) {
+    if (!choices.contains(item)) {
+      throw InputError("--augment is none, or a list of crop, mirror, flip and rotate, not \"{}\"", text);
+    }
+    *choices.at(item) = true;
+  }
+  return chosen;
+}
+
+}  // namespace convoy::cli

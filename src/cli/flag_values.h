@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "graph/transform.h"
+
+// The values of flags that are more than a word or a number. Each throws an InputError that names its flag.
+
+namespace convoy::cli {
+
+/// "224" or "640x480", as [height, width].
+Shape parse_size(std::string_view text);
+
+/// Finite numbers with commas between, in brackets or not.
+std::vector<float> parse_numbers(std::string_view flag, std::string_view text);
+
+/// "none", or a list such as "crop,mirror".
+Augmentation parse_augmentation(std::string_view text);
+
+}  // namespace convoy::cli
