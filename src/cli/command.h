@@ -22,6 +22,8 @@ struct Arguments {
   std::optional<int> threads;
   std::optional<Convolutions> convolutions;
   std::optional<int64_t> steps;
+  std::optional<int64_t> shards;
+  std::optional<int64_t> shorter_side;
   bool layers = false;
 };
 
@@ -47,6 +49,7 @@ struct Command {
   bool starts_workers = true;
   /// Runs on every rank.
   Report (*run)(const Arguments& arguments, Collective& ranks, Console& console) = nullptr;
+  std::vector<Command> subcommands;  ///< If there are any, one of them runs in its place.
 };
 
 Command train_command();
@@ -55,5 +58,6 @@ Command predict_command();
 Command export_command();
 Command check_command();
 Command bench_command();
+Command data_command();
 
 }  // namespace convoy::cli

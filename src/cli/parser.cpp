@@ -46,6 +46,11 @@ class Flags {
         {"--threads", [&] { count("--threads", arguments_.threads, kMaxThreads, "Compute threads on each rank"); }},
         {"--steps", [&] { count("--steps,--iterations", arguments_.steps, kMaxCount, "Timed steps (default: 20)"); }},
         {"--iterations", [&] { count("--iterations", arguments_.steps, kMaxCount, "Score only the first N batches"); }},
+        {"DATA", [&] { text("data,--data", "URI", request_.data, "A file, a folder or a pattern"); }},
+        {"--size", [&] { add_size(); }},
+        {"--shorter-side",
+         [&] { count<int64_t>("--shorter-side", arguments_.shorter_side, 1 << 14, "Resizes in proportion"); }},
+        {"--shards", [&] { count<int64_t>("--shards", arguments_.shards, 100'000, "Write a folder of N files"); }},
         {"--epochs", [&] { add_epochs(); }},
         {"--seed", [&] { add_seed(); }},
         {"--set", [&] { add_set(); }},
@@ -127,10 +132,14 @@ class Flags {
                      "For weights, order and dropout (default: the solver's, or 0)");
   }
 
+  void add_size() {
+    option("--size", "N|WxH", "What images are resized to, or arrays cropped to",
+           [&asked = request_.preprocessing](const std::string& value) { asked.size = parse_size(value); });
+  }
+
   void add_preprocessing() {
     Preprocessing& asked = request_.preprocessing;
-    option("--size", "N|WxH", "What images are resized to, or arrays cropped to",
-           [&asked](const std::string& value) { asked.size = parse_size(value); });
+    add_size();
     choice("--resize", asked.resize, "How images get that size");
     choice("--color", asked.color, "The channels of images");
     option("--mean", "A,B,C", "Subtracted from each channel",
@@ -188,6 +197,38 @@ void expect_consistent(const Request& request) {
   if (!request.net.empty() && !request.model.empty()) throw InputError("give --net or --model, not both");
 }
 
+void add_json_flag(CLI::App& app) {
+  app.add_flag("--json", "Print the result, or the error, as one JSON object")->disable_flag_override();
+}
+
+void add_command(CLI::App& parent, const std::string& words, const Command& command, Arguments& arguments) {
+  CLI::App& app = *parent.add_subcommand(std::string(command.name), std::string(command.summary));
+  if (!command.caffe_name.empty()) app.alias(std::string(command.caffe_name));
+  const std::string own_words = fmt::format("{} {}", words, command.name);
+  app.footer(fmt::format("Example:\n  {} {}", own_words, command.example));
+  for (const std::string_view flag : command.flags) Flags(app, arguments).add(flag);
+  add_json_flag(app);
+  for (const Command& inner : command.subcommands) add_command(app, own_words, inner, arguments);
+}
+
+/// How far the words lead into the commands.
+struct Choice {
+  std::string words = "convoy";
+  const Command* command = nullptr;
+  std::span<const Command> next;  ///< Those of which one has yet to be given.
+};
+
+Choice find_choice(const CLI::App& root, std::span<const Command> commands) {
+  Choice choice{.next = commands};
+  for (const CLI::App* app = &root; !app->get_subcommands().empty();) {
+    app = app->get_subcommands().front();
+    choice.words += ' ' + app->get_name();
+    choice.command = &*std::ranges::find(choice.next, app->get_name(), &Command::name);
+    choice.next = choice.command->subcommands;
+  }
+  return choice;
+}
+
 Report answer(const char* key, const std::string& text) {
   return {.json = Json::object({{key, text}}), .text = text.ends_with('\n') ? text : text + '\n'};
 }
@@ -195,30 +236,19 @@ Report answer(const char* key, const std::string& text) {
 }  // namespace
 
 std::variant<Invocation, Report> parse(std::vector<std::string> words) {
-  const std::array commands = {train_command(),  test_command(),  predict_command(),
-                               export_command(), check_command(), bench_command()};
+  const std::array commands = {train_command(), test_command(),  predict_command(), export_command(),
+                               check_command(), bench_command(), data_command()};
   Arguments arguments;
   CLI::App app("Convoy trains convolutional networks, on one machine or many.", "convoy");
   app.get_formatter()->enable_footer_formatting(false);
   app.footer("Example:\n  convoy train examples/fashion-mnist/solver.prototxt --workers 2");
   app.set_version_flag("--version", CONVOY_VERSION);
   app.require_subcommand(0, 1);
-  constexpr const char* kJsonHelp = "Print the result, or the error, as one JSON object";
-  app.add_flag("--json", kJsonHelp)->disable_flag_override();
-  for (const Command& command : commands) {
-    CLI::App& sub = *app.add_subcommand(std::string(command.name), std::string(command.summary));
-    if (!command.caffe_name.empty()) sub.alias(std::string(command.caffe_name));
-    sub.footer(fmt::format("Example:\n  convoy {} {}", command.name, command.example));
-    for (const std::string_view flag : command.flags) Flags(sub, arguments).add(flag);
-    sub.add_flag("--json", kJsonHelp)->disable_flag_override();
-  }
+  add_json_flag(app);
+  for (const Command& command : commands) add_command(app, "convoy", command, arguments);
 
   std::ranges::for_each(words, respell);
   std::ranges::reverse(words);  // As CLI11 takes them.
-  const auto chosen = [&] {
-    return std::ranges::find_if(commands,
-                                [&](const Command& one) { return app.got_subcommand(std::string(one.name)); });
-  };
   try {
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
@@ -226,13 +256,17 @@ std::variant<Invocation, Report> parse(std::vector<std::string> words) {
   } catch (const CLI::CallForVersion&) {
     return answer("version", CONVOY_VERSION);
   } catch (const CLI::ParseError& error) {
-    throw InputError("{}; see convoy {}--help", error.what(),
-                     chosen() != commands.end() ? fmt::format("{} ", chosen()->name) : "");
+    throw InputError("{}; see {} --help", error.what(), find_choice(app, commands).words);
   }
-  if (chosen() == commands.end())
-    throw InputError("give a command: train, test, predict, export, check or bench; see convoy --help");
+  const Choice chosen = find_choice(app, commands);
+  if (!chosen.next.empty()) {
+    std::vector<std::string_view> names(chosen.next.size());
+    std::ranges::transform(chosen.next, names.begin(), &Command::name);
+    throw InputError("give a command: {} or {}; see {} --help", fmt::join(names.begin(), names.end() - 1, ", "),
+                     names.back(), chosen.words);
+  }
   expect_consistent(arguments.request);
-  return Invocation{*chosen(), std::move(arguments)};
+  return Invocation{*chosen.command, std::move(arguments)};
 }
 
 }  // namespace convoy::cli

@@ -1,11 +1,12 @@
 find_library(HDF5_LIBRARY hdf5 REQUIRED) # Before version 2, it comes with no file for CMake or pkg-config.
 pkg_check_modules(zlib REQUIRED IMPORTED_TARGET GLOBAL zlib)
 pkg_check_modules(jpeg REQUIRED IMPORTED_TARGET GLOBAL libjpeg)
+find_library(TURBOJPEG_LIBRARY turbojpeg REQUIRED)
 pkg_check_modules(png REQUIRED IMPORTED_TARGET GLOBAL libpng)
 find_package(Crc32c CONFIG REQUIRED)
 convoy_folder(data USES core graph storage formats
               LIBRARIES ${HDF5_LIBRARY} PkgConfig::zlib PkgConfig::jpeg PkgConfig::png Crc32c::crc32c
-                        nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+                        ${TURBOJPEG_LIBRARY} nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 # Arrow brings dozens of libraries, so arrow/library/ is a module that only commands which meet such a file open.
 get_target_property(sources convoy_data SOURCES)

@@ -184,6 +184,20 @@ std::string write_weights(const Graph& graph, const TensorMap& variables) {
   return bytes;
 }
 
+std::string write_mean(const Tensor& mean) {
+  Shape shape = Shape{1} + mean.shape;
+  while (shape.rank() < 4) shape = shape + Shape{1};
+  proto::BlobProto blob;
+  store({shape, mean.values}, blob);
+  if (shape.rank() == 4) {  // Scripts read these, and Caffe's own tool writes them.
+    blob.set_num(1);
+    blob.set_channels(static_cast<int32_t>(shape[1]));
+    blob.set_height(static_cast<int32_t>(shape[2]));
+    blob.set_width(static_cast<int32_t>(shape[3]));
+  }
+  return blob.SerializeAsString();
+}
+
 Tensor read_mean(const fs::path& file) {
   proto::BlobProto blob;
   read_message(file, "mean .binaryproto", blob);
