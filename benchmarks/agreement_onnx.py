@@ -22,7 +22,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from agreement import FLOOR, MAX_INPUTS, RATE, SEED, Error, Results, judge, one_step, worst_error
-from onnx_nets import ARCHITECTURES, EXPORTERS, Exporter, models
+from onnx_nets import ARCHITECTURES, BATCH_NORMS, EXPORTERS, Exporter, models
 from program import convoy
 
 BATCH = 3
@@ -32,7 +32,7 @@ def unsettle(model: nn.Module) -> None:
     """Leaves no tensor with equal elements, where a mistake could hide. Trained weights stay as they are."""
     for name, tensor in model.state_dict().items():
         if tensor.is_floating_point() and (tensor == tensor.flatten()[0]).all():
-            is_shift = isinstance(model.get_submodule(name.rpartition(".")[0]), nn.BatchNorm2d) and "bias" in name
+            is_shift = isinstance(model.get_submodule(name.rpartition(".")[0]), BATCH_NORMS) and "bias" in name
             # With shifts around zero, a deep untrained net is so chaotic that anything would pass.
             nn.init.uniform_(tensor, *((0.5, 2.5) if is_shift else (-0.2, 0.2) if tensor.max() == 0 else (0.5, 1.5)))
 
@@ -73,7 +73,16 @@ class Imported:
     def predict(self, data: Tensor, model: Path | None = None) -> Tensor:
         np.save(self.folder / "data.npy", data.numpy())
         output = self.folder / "scores.npy"
-        convoy("predict", "--model", model or self.file, "--data", self.folder / "data.npy", "--output", output, *self.flags)
+        convoy(
+            "predict",
+            "--model",
+            model or self.file,
+            "--data",
+            self.folder / "data.npy",
+            "--output",
+            output,
+            *self.flags,
+        )
         return torch.from_numpy(np.load(output))
 
     def train(self, data: Tensor, labels: Tensor, classes: int, rate: float) -> tuple[float, Path]:
@@ -84,14 +93,27 @@ class Imported:
         np.save(self.folder / "labels.npy", labels.numpy())
         result = convoy(
             *("train", "--net", self.file, "--data", f"{self.folder / 'data.npy'},{self.folder / 'labels.npy'}"),
-            *("--classes", classes, "--shuffle", "none", "--augment", "none", "--out", run, *self.flags, *one_step(rate)),
+            *(
+                "--classes",
+                classes,
+                "--shuffle",
+                "none",
+                "--augment",
+                "none",
+                "--out",
+                run,
+                *self.flags,
+                *one_step(rate),
+            ),
         )
         return result["loss"], run
 
     def names(self, model: nn.Module) -> dict[str, str]:
         """Convoy's name for each of the model's tensors, known by its numbers. Exporters rename some, and fold others."""
         convoy("export", "--model", self.file, "--output", self.folder / "first.safetensors")
-        found = {tensor.numpy().tobytes(): name for name, tensor in load_file(self.folder / "first.safetensors").items()}
+        found = {
+            tensor.numpy().tobytes(): name for name, tensor in load_file(self.folder / "first.safetensors").items()
+        }
         numbers = {name: tensor.numpy().tobytes() for name, tensor in model.state_dict().items()}
         return {name: found[key] for name, key in numbers.items() if key in found}
 
@@ -119,7 +141,7 @@ def labels_for(logits: Tensor) -> Tensor:
 def step_agrees(subject: str, net: Imported, model: nn.Module, exporter: Exporter, sample: tuple[int, ...]) -> bool:
     names = net.names(model)
     if lost := [name for name, _ in model.named_parameters() if name not in names]:
-        if exporter.training or not any(isinstance(module, nn.BatchNorm2d | nn.BatchNorm3d) for module in model.modules()):
+        if exporter.training or not any(isinstance(module, BATCH_NORMS) for module in model.modules()):
             sys.exit(f"{subject}: Convoy lacks {', '.join(lost)}")
         names = {}  # BatchNorm was folded, so only the logits can be compared.
     ours: dict[str, list[Error]] = defaultdict(list)
@@ -165,7 +187,7 @@ def agrees(name: str, exporter_name: str, small: bool, threads: int) -> bool:
     subject = f"{name:18} {exporter_name:19}"
     with tempfile.TemporaryDirectory() as scratch:
         net = Imported(Path(scratch) / "net.onnx", threads)
-        exporter.export(copy.deepcopy(model), sample, net.file)
+        exporter.export(model, sample, net.file)
         verdicts = [step_agrees(subject, net, model, exporter, sample), export_agrees(subject, net, sample)]
     return all(verdicts)
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from published import timm, torchvision
 
 models = torchvision.models
+BATCH_NORMS = (nn.BatchNorm2d, nn.BatchNorm3d)
 CLASSES = 5  # Of the miniatures and the U-Nets.
 
 
@@ -117,8 +118,13 @@ class Exporter:
     training: bool = True  # Whether the file is written as docs/onnx.md advises, or with the exporter's defaults.
     free_batch: bool = False  # Else the file has a batch of 1.
     opset: int | None = None
+    moves_statistics: bool = False  # Whether TorchScript traces BatchNorm in training mode, which changes the model.
 
     def export(self, model: nn.Module, sample: tuple[int, ...], file: Path) -> None:
+        model.train(self.training)
+        for module in model.modules():
+            if isinstance(module, BATCH_NORMS) and not (self.dynamo or self.moves_statistics):
+                module.eval()
         options: dict[str, object] = {"dynamo": self.dynamo, "opset_version": self.opset, "verbose": False}
         if self.dynamo:
             options["optimize"] = not self.training
@@ -129,12 +135,12 @@ class Exporter:
             options["dynamic_axes"] = {"input": {0: "batch"}} if self.free_batch else None
         example = torch.randn(2 if self.free_batch else 1, *sample)
         with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(model.train(self.training), (example,), file, input_names=["input"], **options)
+            torch.onnx.export(model, (example,), file, input_names=["input"], **options)
 
 
 EXPORTERS = {
     "torchscript": Exporter(dynamo=False, free_batch=True),
-    "torchscript-opset13": Exporter(dynamo=False, opset=13),
+    "torchscript-opset13": Exporter(dynamo=False, opset=13, moves_statistics=True),
     "torchscript-eval": Exporter(dynamo=False, training=False),
     "dynamo": Exporter(dynamo=True, free_batch=True),
     "dynamo-eval": Exporter(dynamo=True, training=False),

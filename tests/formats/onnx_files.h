@@ -16,8 +16,11 @@ class OnnxFiles : public testing::Test {
  protected:
   std::string node(const std::string& type, onnx::Names inputs, onnx::Attributes attributes = {}) {
     const std::string name = fmt::format("n{}", document_.body.operations.size());
-    document_.body.operations.push_back(
-        {.type = type, .name = name, .inputs = std::move(inputs), .outputs = {name}, .attributes = std::move(attributes)});
+    document_.body.operations.push_back({.type = type,
+                                         .name = name,
+                                         .inputs = std::move(inputs),
+                                         .outputs = {name},
+                                         .attributes = std::move(attributes)});
     return name;
   }
   std::string number(float value) { return node("Constant", {}, {{"value_float", value}}); }

@@ -115,8 +115,9 @@ TEST_F(OnnxImport, TheNormalizationOfTheInputDoesNotLearn) {
 TEST_F(OnnxImport, AllUnsupportedOperatorsAreListedAtOnce) {
   node("Unneeded", {"x"});
   node("Floor", {node("GRU", {node("NonMaxSuppression", {node("GRU", {"x"})})})});
-  const auto lists = AllOf(HasSubstr("\"GRU\" is not supported: node \"n1\" and 1 more"), HasSubstr("NonMaxSuppression"),
-                           HasSubstr("\"Floor\" is supported only on constants"), Not(HasSubstr("Unneeded")));
+  const auto lists =
+      AllOf(HasSubstr("\"GRU\" is not supported: node \"n1\" and 1 more"), HasSubstr("NonMaxSuppression"),
+            HasSubstr("\"Floor\" is supported only on constants"), Not(HasSubstr("Unneeded")));
   EXPECT_THAT([&] { read({1, 3}); }, testing::ThrowsMessage<InputError>(lists));
 }
 

@@ -22,7 +22,19 @@ def in_runtime(file: Path, inputs: dict[str, np.ndarray]) -> np.ndarray:
 def in_convoy(file: Path, x: np.ndarray) -> np.ndarray:
     np.save(file.parent / "x.npy", x)
     output = file.parent / "y.npy"
-    convoy("predict", "--model", file, "--data", file.parent / "x.npy", "--output", output, "--batch", len(x), "--threads", 1)
+    convoy(
+        "predict",
+        "--model",
+        file,
+        "--data",
+        file.parent / "x.npy",
+        "--output",
+        output,
+        "--batch",
+        len(x),
+        "--threads",
+        1,
+    )
     return np.load(output)
 
 

@@ -1,6 +1,5 @@
 """What PyTorch's exporters do to nets that were never trained, that draw random numbers, or that are not in fp32."""
 
-import copy
 import logging
 import os
 import subprocess
@@ -55,23 +54,41 @@ class Noisy(nn.Module):
 def data_flags(folder: Path, x: np.ndarray, labels: np.ndarray) -> list[object]:
     np.save(folder / "data.npy", x)
     np.save(folder / "labels.npy", labels)
-    return ["--data", f"{folder}/data.npy,{folder}/labels.npy", "--batch", len(x), "--out", folder / "run", "--threads", 1]
+    return [
+        "--data",
+        f"{folder}/data.npy,{folder}/labels.npy",
+        "--batch",
+        len(x),
+        "--out",
+        folder / "run",
+        "--threads",
+        1,
+    ]
 
 
 def check_fresh(folder: Path, exporter: str) -> None:
     model, file = Fresh(), folder / "net.onnx"
-    EXPORTERS[exporter].export(copy.deepcopy(model), SAMPLE, file)
+    EXPORTERS[exporter].export(model, SAMPLE, file)
     x = torch.randn(4, *SAMPLE)
-    if EXPORTERS[exporter].training:
-        model.load_state_dict({name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in onnx.load(file).graph.initializer if "running" in (name := tensor.name)}, strict=False)
     expect_agreement(in_convoy(file, x.numpy()), model.eval()(x).detach().numpy(), exporter)
 
-    command = [os.environ["CONVOY_PROGRAM"], "train", "--net", file, *data_flags(folder, x.numpy(), np.arange(4) % 2), *one_step(0.1)]
+    command = [
+        os.environ["CONVOY_PROGRAM"],
+        "train",
+        "--net",
+        file,
+        *data_flags(folder, x.numpy(), np.arange(4) % 2),
+        *one_step(0.1),
+    ]
     said = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stderr
     assert "which do not learn: mean" in said, said
     trained = load_file(folder / "run/model.safetensors")
     assert np.array_equal(trained["mean"], model.mean.numpy())
-    norms = [trained[f"norms.{i}.{part}"].tobytes() for i in (1, 2) for part in ("weight", "bias", "running_mean", "running_var")]
+    norms = [
+        trained[f"norms.{i}.{part}"].tobytes()
+        for i in (1, 2)
+        for part in ("weight", "bias", "running_mean", "running_var")
+    ]
     assert len(set(norms)) == len(norms), f"{exporter}: parameters are tied"
     assert ("BatchNorm was folded" in said) == ("norms.0.weight" not in trained), said
 
@@ -99,7 +116,9 @@ def check_storage(folder: Path) -> None:
         onnx.save(onnx.load(file), file, save_as_external_data=True, location=f"{dtype}.data")
         for stored in (file, folder / "typed.onnx"):
             expect_agreement(in_convoy(stored, x.numpy()), expected, f"{stored.name} in {dtype}")
-        expect_agreement(in_runtime(exported(folder, "--model", file), {"x": x.numpy()}), expected, f"export of {dtype}")
+        expect_agreement(
+            in_runtime(exported(folder, "--model", file), {"x": x.numpy()}), expected, f"export of {dtype}"
+        )
 
 
 def main(root: Path) -> None:

@@ -27,7 +27,9 @@ def check(case: dict, folder: Path) -> None:
     for name in PARAMETER.findall("\n".join(layers)):
         inputs[name] = weights.pop(f"{name}.weight")
     weights.pop("probe_y.weight")
-    (folder / "net.prototxt").write_text(PARAMETER.sub(r"layer { name: '\1' type: 'Input' top: '\1' input_param", "\n".join(layers)))
+    (folder / "net.prototxt").write_text(
+        PARAMETER.sub(r"layer { name: '\1' type: 'Input' top: '\1' input_param", "\n".join(layers))
+    )
     save_file(weights, folder / "weights.safetensors")
     flags = ("--weights", folder / "weights.safetensors") if weights else ()
     file = exported(folder, "--net", folder / "net.prototxt", *flags)

@@ -54,7 +54,9 @@ CASES = [
     Case("y = Clip <min = -0.5, max = 0.25> (x)", opset=9),
     Case("a = Greater (x, k); b = Cast <to = 1> (a); y = Mul (b, x)", {"k": 0.3}),
     Case("a = Add (x, t); b = Clip (a, z, s); c = Mul (x, b); y = Div (c, s)", {"t": 3.0, "z": 0.0, "s": 6.0}),
-    Case("a = Div (x, r); b = Erf (a); c = Add (b, o); d = Mul (h, c); y = Mul (d, x)", {"r": 2**0.5, "o": 1.0, "h": 0.5}),
+    Case(
+        "a = Div (x, r); b = Erf (a); c = Add (b, o); d = Mul (h, c); y = Mul (d, x)", {"r": 2**0.5, "o": 1.0, "h": 0.5}
+    ),
     Case("a = Div (x, r); b = Erf (a); c = Add (b, o); y = Mul (c, x)", {"r": 1.5, "o": 1.0}),
     Case("y = Softmax <axis = 2> (x)", opset=11),
     *(
@@ -63,11 +65,17 @@ CASES = [
         for more in ("pads = [1, 0, 0, 1]", "ceil_mode = 1", 'auto_pad = "SAME_UPPER"', 'auto_pad = "SAME_LOWER"')
     ),
     Case("y = AveragePool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1], count_include_pad = 1> (x)"),
-    Case("y = Conv <group = 2, dilations = [2, 1], pads = [2, 0, 1, 1], strides = [1, 2]> (x, w, b)", {"w": (6, 2, 2, 3), "b": (6,)}),
+    Case(
+        "y = Conv <group = 2, dilations = [2, 1], pads = [2, 0, 1, 1], strides = [1, 2]> (x, w, b)",
+        {"w": (6, 2, 2, 3), "b": (6,)},
+    ),
     Case('y = Conv <auto_pad = "SAME_LOWER", strides = [2, 2]> (x, w)', {"w": (3, 4, 4, 3)}),
     Case("a = Conv (x, w); y = Add (a, b)", {"w": (3, 4, 2), "b": (1, 3, 1)}, (4, 9)),
     Case("a = Pad (x, p); y = Conv <strides = [2, 2]> (a, w)", {"p": [0, 0, 0, 1, 0, 0, 1, 2], "w": (3, 4, 3, 3)}),
-    Case("y = ConvTranspose <group = 2, strides = [2, 3], pads = [1, 0, 0, 1], output_padding = [1, 2]> (x, w, b)", {"w": (4, 3, 3, 2), "b": (6,)}),
+    Case(
+        "y = ConvTranspose <group = 2, strides = [2, 3], pads = [1, 0, 0, 1], output_padding = [1, 2]> (x, w, b)",
+        {"w": (4, 3, 3, 2), "b": (6,)},
+    ),
     Case('y = ConvTranspose <auto_pad = "SAME_UPPER", strides = [2, 2]> (x, w)', {"w": (4, 3, 3, 4)}),
     Case("y = Gemm <alpha = 0.5, beta = 2.0> (x, w, b)", {"w": (6, 3), "b": (1, 3)}, (6,)),
     Case("y = Gemm <transB = 1> (x, w, b)", {"w": (3, 6), "b": (3,)}, (6,)),
@@ -81,9 +89,14 @@ CASES = [
     Case("y = ReduceMean <axes = [3, 2], keepdims = 0> (x)", opset=13),
     Case("a = ArgMax <axis = 1, keepdims = 0, select_last_index = 1> (x); y = Cast <to = 1> (a)"),
     Case("y, i = TopK <axis = 2> (x, k)", {"k": [3]}),
-    *(Case(f'y = Pad <mode = "{mode}"> (x, p, , a)', {"p": [2, 1, 0, 3], "a": [2, -1]}) for mode in ("reflect", "edge", "wrap")),
+    *(
+        Case(f'y = Pad <mode = "{mode}"> (x, p, , a)', {"p": [2, 1, 0, 3], "a": [2, -1]})
+        for mode in ("reflect", "edge", "wrap")
+    ),
     Case("y = Pad <pads = [0, 1, 0, -1, 0, 0, 2, 0], value = 1.5> (x)", opset=9),
-    Case("y = Slice (x, b, e, a, s)", {"b": [0, -1, 1], "e": [2**63 - 1, -(2**63), 5], "a": [0, 2, 3], "s": [1, -2, 3]}),
+    Case(
+        "y = Slice (x, b, e, a, s)", {"b": [0, -1, 1], "e": [2**63 - 1, -(2**63), 5], "a": [0, 2, 3], "s": [1, -2, 3]}
+    ),
     Case("y = Slice <starts = [1], ends = [-1], axes = [2]> (x)", opset=9),
     Case("a, b, c = Split <axis = 2, num_outputs = 3> (x); y = Concat <axis = -2> (c, a)"),
     Case("y = Gather <axis = 2> (x, i)", {"i": [[-1, 0], [3, 3]]}),
@@ -91,7 +104,10 @@ CASES = [
     Case("y = Tile (x, r)", {"r": [1, 2, 1, 3]}),
     Case("a = GlobalMaxPool (x); s = Shape (x); y = Expand (a, s)"),
     Case("a = Unsqueeze (x, u); y = Squeeze (a, s)", {"u": [-1, 2], "s": [2]}),
-    Case("a = Reshape (x, r); b = Transpose <perm = [0, 2, 1, 3]> (a); s = Shape (x); y = Reshape (b, s)", {"r": [0, 2, 2, -1]}),
+    Case(
+        "a = Reshape (x, r); b = Transpose <perm = [0, 2, 1, 3]> (a); s = Shape (x); y = Reshape (b, s)",
+        {"r": [0, 2, 2, -1]},
+    ),
     Case(
         "s = Shape <start = -1> (x); c = Equal (s, k); y = If (c) <then_branch = t () => (float[] p) { p = Relu (x) },"
         " else_branch = e () => (float[] q) { q = Neg (x) }>",

@@ -23,7 +23,9 @@ def _name_the_program(program, monkeypatch):
     ],
 )
 def test_miniatures_agree_with_pytorch_and_their_exports_with_onnx_runtime(peer, exporters, nets):
-    report = peer(ROOT / "benchmarks/agreement_onnx.py", "--small", "--threads", 1, "--exporters", exporters, *nets.split())
+    report = peer(
+        ROOT / "benchmarks/agreement_onnx.py", "--small", "--threads", 1, "--exporters", exporters, *nets.split()
+    )
     assert "gradients   agrees" in report
 
 

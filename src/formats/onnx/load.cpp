@@ -18,19 +18,25 @@ using ::onnx::TensorProto;
 
 constexpr int64_t kMaxFileBytes = (int64_t{1} << 31) - 1;  // Protobuf's own.
 constexpr int64_t kMaxElements = int64_t{1} << 33;         // Of all tensors together.
-constexpr int64_t kMaxNodes = 100'000;
+constexpr int64_t kMaxNodes = 50'000;
 constexpr int kMaxNesting = 8;
 constexpr int64_t kOldestOpset = 7;  // Before it, broadcasting followed other rules.
 
 std::optional<NumberType> number_type(int64_t type) {
   using enum NumberType::Kind;
   static const std::map<int64_t, std::pair<NumberType::Kind, int64_t>> kTypes = {
-      {TensorProto::FLOAT, {real, 4}},              {TensorProto::DOUBLE, {real, 8}},
-      {TensorProto::FLOAT16, {real, 2}},            {TensorProto::BFLOAT16, {bfloat, 2}},
-      {TensorProto::INT8, {signed_integer, 1}},     {TensorProto::INT16, {signed_integer, 2}},
-      {TensorProto::INT32, {signed_integer, 4}},    {TensorProto::INT64, {signed_integer, 8}},
-      {TensorProto::UINT8, {unsigned_integer, 1}},  {TensorProto::UINT16, {unsigned_integer, 2}},
-      {TensorProto::UINT32, {unsigned_integer, 4}}, {TensorProto::UINT64, {unsigned_integer, 8}},
+      {TensorProto::FLOAT, {real, 4}},
+      {TensorProto::DOUBLE, {real, 8}},
+      {TensorProto::FLOAT16, {real, 2}},
+      {TensorProto::BFLOAT16, {bfloat, 2}},
+      {TensorProto::INT8, {signed_integer, 1}},
+      {TensorProto::INT16, {signed_integer, 2}},
+      {TensorProto::INT32, {signed_integer, 4}},
+      {TensorProto::INT64, {signed_integer, 8}},
+      {TensorProto::UINT8, {unsigned_integer, 1}},
+      {TensorProto::UINT16, {unsigned_integer, 2}},
+      {TensorProto::UINT32, {unsigned_integer, 4}},
+      {TensorProto::UINT64, {unsigned_integer, 8}},
       {TensorProto::BOOL, {unsigned_integer, 1}}};
   const auto found = kTypes.find(type);
   if (found == kTypes.end()) return std::nullopt;
@@ -95,7 +101,8 @@ Port port_of(const ::onnx::ValueInfoProto& value) {
   Port port{.name = value.name(), .is_integer = !is_real_type(tensor.elem_type())};
   if (!tensor.has_shape()) return port;
   port.dims.emplace();
-  for (const auto& dim : tensor.shape().dim()) port.dims->push_back(dim.dim_value() > 0 ? dim.dim_value() : Port::kFree);
+  for (const auto& dim : tensor.shape().dim())
+    port.dims->push_back(dim.dim_value() > 0 ? dim.dim_value() : Port::kFree);
   return port;
 }
 
@@ -156,7 +163,8 @@ class Loader {
   ArrayPtr array(const TensorProto& tensor) {
     return in_context(fmt::format("tensor {:?}", tensor.name()), [&] {
       const std::optional<NumberType> type = number_type(tensor.data_type());
-      if (!type) throw InputError("its type {} is not supported", ::onnx::TensorProto_DataType_Name(tensor.data_type()));
+      if (!type)
+        throw InputError("its type {} is not supported", ::onnx::TensorProto_DataType_Name(tensor.data_type()));
       const Shape shape(Integers(tensor.dims().begin(), tensor.dims().end()));
       elements_ += shape.elements();
       if (elements_ > kMaxElements) throw InputError("with it, the file has more than {} numbers", kMaxElements);

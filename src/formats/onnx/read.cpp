@@ -29,9 +29,10 @@ Feed feed_of(const Port& port, const std::string& path) {
                      port.name, kMaxSpatialAxes);
   }
   if (is_free) std::ranges::replace(sample, Port::kFree, kDefaultSides.at(spatial_axes - 1));
-  return {.origin = {.layer = port.name, .location = path},
-          .columns = {{.input = port.name, .shape = in_context(path, [&] { return Shape(sample); }), .resizable = is_free}},
-          .batch = std::max<int64_t>(port.dims->front(), 1)};
+  return {
+      .origin = {.layer = port.name, .location = path},
+      .columns = {{.input = port.name, .shape = in_context(path, [&] { return Shape(sample); }), .resizable = is_free}},
+      .batch = std::max<int64_t>(port.dims->front(), 1)};
 }
 
 /// The shapes with the batch that the file was traced with, which its constants may hold, or else with `free_batch`.
@@ -40,7 +41,8 @@ ShapeMap as_traced(const Source& source, ShapeMap inputs, int64_t free_batch = k
     const Integers dims = port.dims.value_or(Integers{});
     Shape& shape = inputs.at(port.name);
     if (shape.rank() != std::ssize(dims)) {
-      throw InputError("{}: input {:?} has {} axes, but the data give it shape {}", source.path, port.name, dims.size(), shape);
+      throw InputError("{}: input {:?} has {} axes, but the data give it shape {}", source.path, port.name, dims.size(),
+                       shape);
     }
     shape = shape.with(0, dims[0] == Port::kFree ? free_batch : dims[0]);
   }
@@ -48,7 +50,9 @@ ShapeMap as_traced(const Source& source, ShapeMap inputs, int64_t free_batch = k
 }
 
 Net net_of(const std::shared_ptr<const Source>& source, const std::vector<Feed>& feeds, Phase phase) {
-  return {.name = std::filesystem::path(source->path).stem(), .feeds = feeds, .build = [source, phase](const ShapeMap& inputs) {
+  return {.name = std::filesystem::path(source->path).stem(),
+          .feeds = feeds,
+          .build = [source, phase](const ShapeMap& inputs) {
             return with_input_shapes(Importer(*source, phase).run(as_traced(*source, inputs)), inputs);
           }};
 }
@@ -62,19 +66,23 @@ void expect_any_batch(const Source& source, const Graph& graph, const ShapeMap& 
   }
 }
 
-/// Both exporters fold only a BatchNorm that follows a convolution, and name its new bias in a way of their own.
+/// The TorchScript exporter numbers the new bias. The dynamo exporter names it after the weights, if it is new, and
+/// gives the convolution the name of the BatchNorm's output.
 bool has_folded_batch_norm(const Document& document) {
   return std::ranges::any_of(document.body.operations, [](const Operation& operation) {
     const Names& inputs = operation.inputs;
-    if (!operation.type.starts_with("Conv") || inputs.size() < 3) return false;
-    return inputs[2].starts_with("onnx::Conv") || inputs[2] == inputs[1] + "_bias";
+    if (!operation.type.starts_with("Conv")) return false;
+    if (operation.outputs[0].starts_with("getitem")) return true;
+    return inputs.size() > 2 && (inputs[2].starts_with("onnx::Conv") || inputs[2] == inputs[1] + "_bias");
   });
 }
 
 void tell_of_guesses(const Source& source, const Variables& variables, const Notify& notify) {
   if (has_folded_batch_norm(source.document)) {
-    notify(fmt::format("{}: BatchNorm was folded into the convolutions at export. The net predicts the same, but trains "
-                       "without normalization: use a low rate, or export it for training (see docs/onnx.md)", source.path));
+    notify(
+        fmt::format("{}: BatchNorm was folded into the convolutions at export. The net predicts the same, but trains "
+                    "without normalization: use a low rate, or export it for training (see docs/onnx.md)",
+                    source.path));
   }
   const auto tell = [&](const std::set<std::string>& names, std::string_view what) {
     constexpr size_t kShown = 6;

@@ -19,7 +19,8 @@ constexpr size_t kLeastExternalBytes = 1024;
 constexpr int64_t kPageBytes = 4096;  // Runtimes map external tensors that start on a page.
 
 std::string_view bytes_of(const Array& array) {
-  const auto bytes = array.is_integer ? std::as_bytes(std::span(array.integers)) : std::as_bytes(std::span(array.reals));
+  const auto bytes =
+      array.is_integer ? std::as_bytes(std::span(array.integers)) : std::as_bytes(std::span(array.reals));
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 

@@ -32,7 +32,8 @@ Integers dims_of(const Shape& shape, const Shape& doubled, int64_t batch) {
 
 }  // namespace
 
-void write(const std::filesystem::path& file, const Graph& graph, const TensorMap& weights, const WriteOptions& options) {
+void write(const std::filesystem::path& file, const Graph& graph, const TensorMap& weights,
+           const WriteOptions& options) {
   // At a batch of 1, simplifying would take a tensor that repeats along the batch for one that does not.
   const Graph simple = simplify(with_double_batch(graph).value_or(graph));
   Document document = Exporter(simple, weights).run();
@@ -40,7 +41,8 @@ void write(const std::filesystem::path& file, const Graph& graph, const TensorMa
   document.metadata = options.metadata;
 
   const std::optional<Graph> doubled = with_double_batch(simple);
-  if (!doubled && options.notify) options.notify(fmt::format("{}: its batch is fixed, as the net takes no other", file.string()));
+  if (!doubled && options.notify)
+    options.notify(fmt::format("{}: its batch is fixed, as the net takes no other", file.string()));
   const Graph& other = doubled ? *doubled : simple;
   int64_t batch = 0;
   for (size_t i = 0; i < simple.inputs().size(); ++i) {
@@ -51,7 +53,8 @@ void write(const std::filesystem::path& file, const Graph& graph, const TensorMa
     port->dims = dims_of(shape, other.shape(other.inputs()[i]), batch);
   }
   for (size_t i = 0; i < document.outputs.size(); ++i) {
-    document.outputs[i].dims = dims_of(simple.shape(simple.outputs()[i].value), other.shape(other.outputs()[i].value), batch);
+    document.outputs[i].dims =
+        dims_of(simple.shape(simple.outputs()[i].value), other.shape(other.outputs()[i].value), batch);
   }
   save(file, document, options.max_inline_bytes);
 }

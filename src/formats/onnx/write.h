@@ -23,6 +23,7 @@ struct WriteOptions {
 /// that the outputs depend on. The graph may be of either phase: the file has no dropout, and uses running statistics.
 ///
 /// Throws an InputError that names the layer, if an output depends on a loss or on another op that ONNX lacks.
-void write(const std::filesystem::path& file, const Graph& graph, const TensorMap& weights, const WriteOptions& options);
+void write(const std::filesystem::path& file, const Graph& graph, const TensorMap& weights,
+           const WriteOptions& options);
 
 }  // namespace convoy::onnx

@@ -81,7 +81,8 @@ std::string binary(Exporter& out, const Binary& op) {
 
 std::string sum(Exporter& out, const Sum& op) {
   std::string total = out.affine(out.input(0), op.coefficient(0));
-  for (int i = 1; i < out.input_count(); ++i) total = out.add("Add", {total, out.affine(out.input(i), op.coefficient(i))});
+  for (int i = 1; i < out.input_count(); ++i)
+    total = out.add("Add", {total, out.affine(out.input(i), op.coefficient(i))});
   return total;
 }
 

@@ -36,8 +36,8 @@ Document Exporter::run() && {
   for (size_t i = 0; i < document_.outputs.size(); ++i) {
     const std::string& name = document_.outputs[i].name;
     const std::string source = name_of(graph_.outputs()[i].value);
-    const bool is_given = document_.body.initializers.contains(source) ||
-                          std::ranges::count(document_.inputs, source, &Port::name) > 0;
+    const bool is_given =
+        document_.body.initializers.contains(source) || std::ranges::count(document_.inputs, source, &Port::name) > 0;
     if (is_given || !renamed.emplace(source, name).second) {
       document_.body.operations.push_back({.type = "Identity", .name = name, .inputs = {source}, .outputs = {name}});
     }
@@ -61,7 +61,8 @@ void Exporter::lower(const Node& node) {
     // The last operation's output has no reader yet, and so can take the blob's name.
     if (operations.size() == before || blob.empty() || graph_.find(blob) != node.outputs[i]) continue;
     Names& last = operations.back().outputs;
-    if (!taken_.contains(blob) && std::ranges::count(last, name) > 0) std::ranges::replace(last, results[i], name = unused(blob));
+    if (!taken_.contains(blob) && std::ranges::count(last, name) > 0)
+      std::ranges::replace(last, results[i], name = unused(blob));
   }
 }
 

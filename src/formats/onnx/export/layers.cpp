@@ -113,11 +113,11 @@ std::string batch_norm(Exporter& out, const BatchNorm& op) {
   };
   const bool is_vector = out.shape(0).rank() == 1;
   const Shape channels{BatchNorm::channels(out.shape(0))};
-  const std::string y =
-      out.add("BatchNormalization",
-              {is_vector ? out.reshape(out.input(0), {0, 1}) : out.input(0), input_or(out, BatchNorm::kScale, channels, 1),
-               input_or(out, BatchNorm::kShift, channels, 0), statistic(BatchNorm::kMean), statistic(BatchNorm::kVariance)},
-              {{"epsilon", op.epsilon}, {"momentum", op.keep}});
+  const std::string y = out.add(
+      "BatchNormalization",
+      {is_vector ? out.reshape(out.input(0), {0, 1}) : out.input(0), input_or(out, BatchNorm::kScale, channels, 1),
+       input_or(out, BatchNorm::kShift, channels, 0), statistic(BatchNorm::kMean), statistic(BatchNorm::kVariance)},
+      {{"epsilon", op.epsilon}, {"momentum", op.keep}});
   return is_vector ? out.reshape(y, {0}) : y;
 }
 

@@ -17,7 +17,9 @@ namespace {
 
 std::string reshape(Exporter& out, const Reshape& op) { return out.reshape(out.input(0), op.dims); }
 
-std::string transpose(Exporter& out, const Transpose& op) { return out.add("Transpose", out.inputs(), {{"perm", op.order}}); }
+std::string transpose(Exporter& out, const Transpose& op) {
+  return out.add("Transpose", out.inputs(), {{"perm", op.order}});
+}
 
 std::string concat(Exporter& out, const Concat& op) { return out.add("Concat", out.inputs(), {{"axis", op.axis}}); }
 
@@ -105,20 +107,11 @@ Names arg_max(Exporter& out, const ArgMax& op) {
 
 Lowerings movement_lowerings() {
   return {
-      lowering<ArgMax, arg_max>(),
-      lowering<Concat, concat>(),
-      lowering<Crop, crop>(),
-      lowering<Expand, expand>(),
-      lowering<Gather, gather>(),
-      lowering<Interpolate, interpolate>(),
-      lowering<Pad, pad>(),
-      lowering<Reduce, reduce>(),
-      lowering<Reshape, reshape>(),
-      lowering<Slice, slice>(),
-      lowering<Split, split>(),
-      lowering<Tile, tile>(),
-      lowering<Total, total>(),
-      lowering<Transpose, transpose>(),
+      lowering<ArgMax, arg_max>(), lowering<Concat, concat>(),       lowering<Crop, crop>(),
+      lowering<Expand, expand>(),  lowering<Gather, gather>(),       lowering<Interpolate, interpolate>(),
+      lowering<Pad, pad>(),        lowering<Reduce, reduce>(),       lowering<Reshape, reshape>(),
+      lowering<Slice, slice>(),    lowering<Split, split>(),         lowering<Tile, tile>(),
+      lowering<Total, total>(),    lowering<Transpose, transpose>(),
   };
 }
 

@@ -17,7 +17,8 @@ int64_t to_integer(double value) {
 }
 
 /// Gives the tensor whose element at each position is element(position).
-void tabulate(Importer& in, const Shape& shape, bool is_integer, const std::function<double(const Integers&)>& element) {
+void tabulate(Importer& in, const Shape& shape, bool is_integer,
+              const std::function<double(const Integers&)>& element) {
   in.charge(shape);
   Array result{.shape = shape, .is_integer = is_integer};
   Integers position(shape.rank());
@@ -171,7 +172,8 @@ void slice(Importer& in) {
     if (part.step == 0) throw InputError("its step is zero");
     firsts[axis] = resolve(part.begin);
     steps[axis] = part.step;
-    const double count = std::ceil(static_cast<double>(resolve(part.end) - firsts[axis]) / static_cast<double>(part.step));
+    const double count =
+        std::ceil(static_cast<double>(resolve(part.end) - firsts[axis]) / static_cast<double>(part.step));
     shape = shape.with(axis, std::max<int64_t>(0, to_integer(count)));
   }
   tabulate(in, shape, x.is_integer, [&](Integers position) {

@@ -49,7 +49,8 @@ std::optional<std::pair<Unary::Kind, float>> gated(const Importer& in, ValueId x
   if (activation == nullptr) return std::nullopt;
   if (activation->kind == Activation::Kind::sigmoid && in.source_of(gate.x) == x) return std::pair(silu, gate.scale);
   const bool is_relu6 = activation->kind == Activation::Kind::clip && activation->low == 0 && activation->high == 6;
-  if (is_relu6 && is_function(in, in.source_of(gate.x), identity, {x, 1, 3})) return std::pair(hard_swish, 6 * gate.scale);
+  if (is_relu6 && is_function(in, in.source_of(gate.x), identity, {x, 1, 3}))
+    return std::pair(hard_swish, 6 * gate.scale);
   return std::nullopt;
 }
 
@@ -81,7 +82,8 @@ ValueId fuse_gate(Importer& in, ValueId a, ValueId b) {
   for (const auto& [first, second] : {std::pair(a, b), std::pair(b, a)}) {
     const Affine factor = as_affine(in, first);
     const auto function = factor.shift == 0 ? gated(in, factor.x, as_affine(in, second)) : std::nullopt;
-    if (function) return add_unary(in, {.scale = factor.scale * function->second}, in.add(Unary{function->first}, {factor.x}));
+    if (function)
+      return add_unary(in, {.scale = factor.scale * function->second}, in.add(Unary{function->first}, {factor.x}));
   }
   return {};
 }
@@ -96,7 +98,8 @@ ValueId fuse_layer_norm(Importer& in, ValueId a, ValueId b) {
   const std::optional<int64_t> axis = trailing_mean(in, mean);
   if (!axis || in.source_of(mean) != x || trailing_mean(in, variance) != axis) return {};
   const Unary* square = power(in, in.source_of(variance), 2);
-  if (square == nullptr || square->shift != 0 || in.source_of(in.source_of(variance)) != a || root->shift < 0) return {};
+  if (square == nullptr || square->shift != 0 || in.source_of(in.source_of(variance)) != a || root->shift < 0)
+    return {};
   return in.add(LayerNorm{*axis, root->shift}, {x});
 }
 

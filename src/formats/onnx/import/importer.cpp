@@ -141,7 +141,8 @@ Importer::Lineage Importer::lineage(ValueId value) {
   for (ValueId next{static_cast<int>(lineages_.size())}; next <= value; ++next.index) {
     const Node* node = graph_.producer(next);
     const Variable* variable = graph_.variable(next);
-    Lineage own{.has_data = node == nullptr && variable == nullptr, .is_learned = variable != nullptr && variable->learns()};
+    Lineage own{.has_data = node == nullptr && variable == nullptr,
+                .is_learned = variable != nullptr && variable->learns()};
     for (const ValueId input : node != nullptr ? node->inputs : ValueIds{}) {
       own.has_data |= input && lineages_[input.index].has_data;
       own.is_learned |= input && lineages_[input.index].is_learned;

@@ -22,7 +22,8 @@ struct Source {
 /// operation at hand.
 class Importer {
  public:
-  Importer(const Source& source, Phase phase) : source_(source), phase_(phase), variables_(source.document, source.uses) {}
+  Importer(const Source& source, Phase phase)
+      : source_(source), phase_(phase), variables_(source.document, source.uses) {}
 
   Graph run(const ShapeMap& inputs);
   const Variables& variables() const { return variables_; }
@@ -94,7 +95,7 @@ class Importer {
   Graph graph_;
   std::map<std::string, Operand> operands_;
   std::vector<Lineage> lineages_;  ///< For the graph's first values.
-  int64_t computed_ = 0;       ///< Elements of constants.
+  int64_t computed_ = 0;           ///< Elements of constants.
 
   const Operation* operation_ = nullptr;
   std::string layer_;

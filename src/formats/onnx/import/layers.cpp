@@ -108,7 +108,8 @@ void global_pooling(Importer& in) {
 Operand transposed(const Operand& matrix) {
   const Shape& shape = matrix.shape;
   std::vector<float> values(shape.elements());
-  for (int64_t i = 0; i < shape.elements(); ++i) values[i % shape[1] * shape[0] + i / shape[1]] = matrix.array->reals[i];
+  for (int64_t i = 0; i < shape.elements(); ++i)
+    values[i % shape[1] * shape[0] + i / shape[1]] = matrix.array->reals[i];
   Operand result = Operand::known(real_array({shape[1], shape[0]}, std::move(values)));
   result.initializer = matrix.initializer;
   return result;
@@ -131,11 +132,14 @@ ValueId add_dense(Importer& in, ValueId x, Operand w, bool transpose, bool has_b
   return in.add(op, {x, weights, has_bias ? bias(in) : ValueId{}});
 }
 
-bool is_known_matrix(const Operand& operand) { return operand.array && !operand.is_integer && operand.shape.rank() == 2; }
+bool is_known_matrix(const Operand& operand) {
+  return operand.array && !operand.is_integer && operand.shape.rank() == 2;
+}
 
 void matrix_product(Importer& in) {
   const ValueId x = in.value(0);
-  in.give(is_known_matrix(in.input(1)) ? add_dense(in, x, in.input(1), false, false) : in.add(MatMul{}, {x, in.value(1)}));
+  in.give(is_known_matrix(in.input(1)) ? add_dense(in, x, in.input(1), false, false)
+                                       : in.add(MatMul{}, {x, in.value(1)}));
 }
 
 void gemm(Importer& in) {
@@ -145,8 +149,8 @@ void gemm(Importer& in) {
   const float beta = operation.get("beta", 1.0F);
   const Operand& w = in.input(1);
   const bool is_dense = is_known_matrix(w) && !product.transpose_a;
-  const bool has_bias =
-      is_dense && in.has(2) && alpha == 1 && beta == 1 && in.input(2).shape == Shape{w.shape[product.transpose_b ? 0 : 1]};
+  const bool has_bias = is_dense && in.has(2) && alpha == 1 && beta == 1 &&
+                        in.input(2).shape == Shape{w.shape[product.transpose_b ? 0 : 1]};
   const ValueId x = in.value(0);
   ValueId y = is_dense ? add_dense(in, x, w, product.transpose_b, has_bias) : in.add(product, {x, in.value(1)});
   y = add_unary(in, {.scale = alpha}, y);

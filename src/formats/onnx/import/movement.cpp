@@ -171,7 +171,8 @@ ValueId add_reduction(Importer& in, Reduce::Kind kind, ValueId x) {
   if (op.axes.empty() && in.operation().get<int64_t>("noop_with_empty_axes") != 0) return x;
   for (int64_t& axis : op.axes) axis = shape.resolve_axis(axis);
   std::ranges::sort(op.axes);
-  const bool is_spatial = shape.rank() > 3 && shape.rank() <= 2 + kMaxSpatialAxes && op.axes == count_from(2, shape.rank());
+  const bool is_spatial =
+      shape.rank() > 3 && shape.rank() <= 2 + kMaxSpatialAxes && op.axes == count_from(2, shape.rank());
   if (kind != Reduce::Kind::mean || !is_spatial) return in.add(op, {x});
   const ValueId mean = in.add(Pooling{.kind = Pooling::Kind::average}, {x});
   return op.keep_axes ? mean : reshaped(in, {.shape = in.graph().shape(mean), .value = mean}, shape.slice(0, 2)).value;

@@ -77,11 +77,10 @@ Source survey(const std::filesystem::path& file) {
   Names problems;
   problems.reserve(surveyor.unsupported.size());
   for (const auto& [type, nodes] : surveyor.unsupported) {
-    problems.push_back(fmt::format("{}: operator {:?} is {}: node {:?}{}", source.path, type,
-                                   folding_rule(type) != nullptr || type == "If"
-                                       ? "supported only on constants and shapes"
-                                       : "not supported",
-                                   nodes.front(), nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : ""));
+    problems.push_back(fmt::format(
+        "{}: operator {:?} is {}: node {:?}{}", source.path, type,
+        folding_rule(type) != nullptr || type == "If" ? "supported only on constants and shapes" : "not supported",
+        nodes.front(), nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : ""));
   }
   if (!problems.empty()) throw InputError("{}", fmt::join(problems, "\n"));
   if (!has_result) throw InputError("{}: no output depends on an input", source.path);

@@ -28,7 +28,8 @@ Variable Variables::declare(const Operand& operand, const Shape& shape, const Pa
   const bool is_merged = uses_.contains(given) && uses_.at(given) > 1 && operand.array->uniform();
   const bool learns = part.may_learn && !given.empty() && (is_merged || !is_buffer(given));
   const bool is_renamed = is_merged || given.empty() || (is_anonymous(given) && !reader.module.empty());
-  const std::string wish = is_renamed ? (reader.module.empty() ? reader.name : reader.module) + "." + part.suffix : given;
+  const std::string wish =
+      is_renamed ? (reader.module.empty() ? reader.name : reader.module) + "." + part.suffix : given;
   if (is_merged) copied_.insert(given);
   if (!learns && !is_statistic && !given.empty()) fixed_.insert(given);
 
