@@ -28,13 +28,12 @@ from program import convoy
 BATCH = 3
 
 
-def unsettle(model: nn.Module) -> None:
+def unsettle(model: nn.Module, shifts: tuple[float, float]) -> None:
     """Leaves no tensor with equal elements, where a mistake could hide. Trained weights stay as they are."""
     for name, tensor in model.state_dict().items():
         if tensor.is_floating_point() and (tensor == tensor.flatten()[0]).all():
             is_shift = isinstance(model.get_submodule(name.rpartition(".")[0]), BATCH_NORMS) and "bias" in name
-            # With shifts around zero, a deep untrained net is so chaotic that anything would pass.
-            nn.init.uniform_(tensor, *((0.5, 2.5) if is_shift else (-0.2, 0.2) if tensor.max() == 0 else (0.5, 1.5)))
+            nn.init.uniform_(tensor, *(shifts if is_shift else (-0.2, 0.2) if tensor.max() == 0 else (0.5, 1.5)))
 
 
 def without_randomness(model: nn.Module) -> nn.Module:
@@ -182,7 +181,7 @@ def agrees(name: str, exporter_name: str, small: bool, threads: int) -> bool:
     sample = architecture.small_sample if small else architecture.sample
     torch.manual_seed(SEED)
     model = architecture.small() if small else architecture.full()
-    unsettle(model)
+    unsettle(model, architecture.shifts)
     model = without_randomness(model)
     subject = f"{name:18} {exporter_name:19}"
     with tempfile.TemporaryDirectory() as scratch:

@@ -78,6 +78,8 @@ class Architecture:
     small: Callable[[], nn.Module]
     sample: tuple[int, ...] = (3, 64, 64)
     small_sample: tuple[int, ...] = (3, 32, 32)
+    # For BatchNorm. With shifts around zero, a deep untrained net is so chaotic that anything would pass.
+    shifts: tuple[float, float] = (0.5, 2.5)
 
 
 def unet(axes: int, norm: Callable[[int], nn.Module], up: str, side: int, small_side: int) -> Architecture:
@@ -99,7 +101,8 @@ ARCHITECTURES = {
         partial(timm.create_model, "tf_efficientnet_b0"),
         partial(timm.create_model, "test_efficientnet_gn", pad_type="same", drop_path_rate=0.2, num_classes=CLASSES),
     ),
-    "densenet121": Architecture(models.densenet121, partial(models.DenseNet, 4, (2, 2), 8, num_classes=CLASSES)),
+    # Unless its first ReLU cuts some maxima off, later norms undo the first, whose gradient is then mere rounding.
+    "densenet121": Architecture(models.densenet121, partial(models.DenseNet, 4, (2, 2), 8, num_classes=CLASSES), shifts=(-1.5, 0)),
     "convnext_tiny": Architecture(models.convnext_tiny, small_convnext),
     "convnextv2_atto": Architecture(
         partial(timm.create_model, "convnextv2_atto"),

@@ -39,7 +39,7 @@ class Fresh(nn.Module):
 
 
 class Noisy(nn.Module):
-    """With weights of 1 and targets of 0, its mean squared error is the mean square of its mask."""
+    """With inputs, weights and targets of 1, its mean squared error is the variance of its mask's mean."""
 
     def __init__(self, noise: nn.Module) -> None:
         super().__init__()
@@ -93,12 +93,12 @@ def check_fresh(folder: Path, exporter: str) -> None:
     assert ("BatchNorm was folded" in said) == ("norms.0.weight" not in trained), said
 
 
-def check_noise(folder: Path, exporter: str, noise: nn.Module, mean_square: float) -> None:
+def check_noise(folder: Path, exporter: str, noise: nn.Module, variance: float) -> None:
     file, x = folder / "net.onnx", np.ones((40000, 1), np.float32)
     EXPORTERS[exporter].export(Noisy(noise), (1,), file)
     expect_agreement(in_convoy(file, x), x, f"{exporter}: {noise} in testing")
-    loss = convoy("train", "--net", file, "--task", "regression", *data_flags(folder, x, 0 * x), *one_step(0))["loss"]
-    assert abs(loss - mean_square) < 0.1 * (mean_square - 1), f"{exporter}: {noise} gives {loss}, not {mean_square}"
+    loss = convoy("train", "--net", file, "--task", "regression", *data_flags(folder, x, x), *one_step(0))["loss"]
+    assert abs(loss - variance) < 0.03 * variance, f"{exporter}: {noise} gives {loss}, not {variance}"
 
 
 def check_storage(folder: Path) -> None:
@@ -133,8 +133,8 @@ def main(root: Path) -> None:
     for exporter in EXPORTERS:
         check_fresh(folder(), exporter)
     for exporter in ("torchscript", "torchscript-opset13", "dynamo"):
-        check_noise(folder(), exporter, models.convnext.StochasticDepth(DEPTH, "row"), 1 / (1 - DEPTH))
-        check_noise(folder(), exporter, nn.Dropout(DROPOUT, inplace=True), 1 + DROPOUT / (1 - DROPOUT) / 64)
+        check_noise(folder(), exporter, models.convnext.StochasticDepth(DEPTH, "row"), DEPTH / (1 - DEPTH))
+        check_noise(folder(), exporter, nn.Dropout(DROPOUT, inplace=True), DROPOUT / (1 - DROPOUT) / 64)
     check_storage(folder())
     print("all agree")
 

@@ -15,6 +15,8 @@ from program import ROOT
 PARAMETER = re.compile(r"layer \{ name: '(\w)' type: 'Parameter' top: '\1' parameter_param")
 # These differ between the phases, and were recorded in training.
 TRAINING_ONLY = re.compile(r"'Dropout'|'BatchNorm'(?!.*use_global_stats: true)")
+# Convoy takes these for the end of a net, with nothing before it. onnx_operators.py has them.
+NO_NETS = {"sigmoid", "softmax", "softmax_last_axis"}
 
 
 def arrays(recorded: dict) -> dict[str, np.ndarray]:
@@ -47,6 +49,7 @@ def main(folder: Path) -> None:
         if case["outputs"].keys() == {"y"} and "probe_y.weight" in case["variables"]
         if not any(TRAINING_ONLY.search(layer) or "Loss'" in layer for layer in case["net"])
         if sum("loss_weight" in layer for layer in case["net"]) == 1
+        if case["name"] not in NO_NETS
     ]
     assert len(chosen) > 60
     for case in chosen:

@@ -37,7 +37,7 @@ def resize(attributes: str, scales: list[float]) -> Case:
 
 
 UNARY = ["Abs", "Elu <alpha = 0.7>", "Erf", "Exp", "Gelu", 'Gelu <approximate = "tanh">', "HardSigmoid", "HardSwish"]
-UNARY += ["LeakyRelu <alpha = 0.3>", "Mish", "Neg", "Relu", "Sigmoid", "Softplus", "Tanh", "Softmax <axis = 1>"]
+UNARY += ["LeakyRelu <alpha = 0.3>", "Mish", "Neg", "Relu", "Softplus", "Tanh"]
 UNARY += ["LogSoftmax", "GlobalMaxPool", "GlobalAveragePool", "Flatten", "Dropout", "Transpose <perm = [0, 3, 1, 2]>"]
 UNARY += ["LRN <size = 3, alpha = 0.5, beta = 0.6, bias = 2.0>"]
 WINDOW = "kernel_shape = [2, 3], strides = [2, 2]"
@@ -45,7 +45,7 @@ NORM = {"w": (4,), "b": (4,)}
 
 CASES = [
     *(Case(f"y = {op} (x)") for op in UNARY),
-    *(Case(f"a = Exp (x); y = {op} (a)") for op in ("Log", "Sqrt", "Reciprocal")),
+    *(Case(f"a = Exp (x); y = {op} (a)") for op in ("Log", "Sqrt", "Reciprocal", "Sigmoid", "Softmax <axis = 1>")),
     *(Case(f"y = {op} (x, w)", {"w": (4, 1, 6)}) for op in ("Add", "Sub", "Mul", "Div", "Max", "Min", "PRelu")),
     *(Case(f"a = Exp (x); b = {op} (k, a); y = {op} (b, k)", {"k": 0.7}) for op in ("Add", "Sub", "Mul", "Div")),
     Case("a = Tanh (x); y = Sum (x, a, w)", {"w": (6,)}),
