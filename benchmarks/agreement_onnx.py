@@ -108,7 +108,7 @@ class Imported:
         return result["loss"], run
 
     def names(self, model: nn.Module) -> dict[str, str]:
-        """Convoy's name for each of the model's tensors, known by its numbers. Exporters rename some, and fold others."""
+        """Convoy's name for each of the model's tensors, known by its numbers, as exporters rename and fold."""
         convoy("export", "--model", self.file, "--output", self.folder / "first.safetensors")
         found = {
             tensor.numpy().tobytes(): name for name, tensor in load_file(self.folder / "first.safetensors").items()

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -36,7 +37,7 @@ class UNet(nn.Module):
         self.pool = getattr(nn, f"MaxPool{axes}d")(2)
         self.down = nn.ModuleList(map(block, (3, *widths), widths))
         self.enlarge = nn.ModuleList(map(enlarge, widths[1:]))
-        self.up = nn.ModuleList(block(a + b, a) for a, b in zip(widths, widths[1:], strict=False))
+        self.up = nn.ModuleList(block(a + b, a) for a, b in pairwise(widths))
         self.head = convolution(widths[0], CLASSES, 1)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -102,7 +103,9 @@ ARCHITECTURES = {
         partial(timm.create_model, "test_efficientnet_gn", pad_type="same", drop_path_rate=0.2, num_classes=CLASSES),
     ),
     # Unless its first ReLU cuts some maxima off, later norms undo the first, whose gradient is then mere rounding.
-    "densenet121": Architecture(models.densenet121, partial(models.DenseNet, 4, (2, 2), 8, num_classes=CLASSES), shifts=(-1.5, 0)),
+    "densenet121": Architecture(
+        models.densenet121, partial(models.DenseNet, 4, (2, 2), 8, num_classes=CLASSES), shifts=(-1.5, 0)
+    ),
     "convnext_tiny": Architecture(models.convnext_tiny, small_convnext),
     "convnextv2_atto": Architecture(
         partial(timm.create_model, "convnextv2_atto"),

@@ -28,6 +28,6 @@ ExportResult export_model(const Request& request, Collective& ranks, const Notif
 
 /// Writes the part of a model's test phase that predicts, with its preprocessing and classes in the metadata.
 void write_onnx_model(const std::filesystem::path& path, const ModelDefinition& definition, const TensorMap& weights,
-                      const Notify& notify, const Notify& notify = {});
+                      const Notify& notify);
 
 }  // namespace convoy
