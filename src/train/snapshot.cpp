@@ -106,8 +106,8 @@ void Snapshots::save(int64_t iteration) const {
   const fs::path weights_file = path(iteration, "caffemodel");
   TensorMap weights;
   for (const Variable& variable : net_.variables()) {
-    // The checkpoint of this iteration comes next, and will stop the run.
-    if (!all_finite((weights[variable.name] = read(variable.name)).values)) return;
+    const Tensor& weight = weights[variable.name] = read(variable.name);
+    if (!all_finite(weight.values)) return;  // The checkpoint of this iteration comes next, and will stop the run.
   }
   create_folder(folder_of(prefix_));
   write_file(weights_file, write_caffe_weights(net_, std::exchange(weights, {}), as_hdf5_));

@@ -10,6 +10,7 @@ from typing import Any
 import h5py
 import numpy as np
 import pytest
+from PIL import Image
 from safetensors.numpy import load_file
 
 from runner import DEADLINE, ROOT, Convoy
@@ -148,6 +149,28 @@ def test_caffe_runs_the_deploy_net_of_the_rarer_layers(convoy: Convoy) -> None:
     for name in ("scores", "best"):
         convoy("predict", "--model", "run", "--data", "x.npy", "--features", name, "--output", f"{name}.npy")
         assert distance(np.load(convoy.folder / f"{name}.npy"), outputs[name]) <= TOLERANCE, name
+
+
+@needs_caffe
+@pytest.mark.parametrize("fields", ["", "new_height: 10 new_width: 21", "is_color: false"])
+def test_image_data_gives_the_pixels_that_caffe_sees(convoy: Convoy, fields: str) -> None:
+    (convoy.folder / "images").mkdir()
+    for i, pixels in enumerate(np.random.default_rng(0).integers(256, size=(2, 17, 14, 3), dtype=np.uint8)):
+        Image.fromarray(pixels).save(convoy.folder / f"images/a {i}.png")
+    (convoy.folder / "list.txt").write_text("a 0.png 1\na 1.png 0\n")
+    (convoy.folder / "net.prototxt").write_text(f"""
+        layer {{ name: "in" type: "ImageData" top: "data" top: "label" transform_param {{ crop_size: 8 mean_value: 9 }}
+                 image_data_param {{ source: "list.txt" root_folder: "images/" batch_size: 2 {fields} }} }}
+        layer {{ name: "seen" type: "Power" bottom: "data" top: "seen" }}
+        layer {{ name: "dense" type: "InnerProduct" bottom: "data" top: "dense"
+                 inner_product_param {{ num_output: 2 }} }}
+        layer {{ name: "loss" type: "SoftmaxWithLoss" bottom: "dense" bottom: "label" top: "loss" }}""")
+    convoy("train", "--net", "net.prototxt", "--set=max_iter=1", "--out", "run")
+    (convoy.folder / "images/list.txt").write_text((convoy.folder / "list.txt").read_text())
+    convoy("predict", "--model", "run", "--data", "images/list.txt", "--features", "seen", "--output", "seen.npy")
+    expected = caffe_forward(convoy.folder, "net.prototxt", "TEST")["seen"]
+    # Resizing and turning grey may round a level the other way.
+    assert np.abs(np.load(convoy.folder / "seen.npy") - expected).max() <= (1 if fields else 0)
 
 
 @needs_caffe
