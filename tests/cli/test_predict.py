@@ -189,3 +189,32 @@ def test_export_tells_the_preprocessing(convoy, tmp_path):
     assert result["classes"] == ["blue", "red"]
     for part in ("BGR", "central 12", "[104, 117, 123]", "0.01"):
         assert part in result["inputs"]["data"]["preprocessing"]
+
+
+def test_a_class_for_each_pixel_at_another_size(convoy, tmp_path):
+    (tmp_path / "net.prototxt").write_text("""input: "data" input_shape { dim: 1 dim: 2 dim: 4 dim: 4 }
+layer { name: "map" type: "Convolution" bottom: "data" top: "map" convolution_param { num_output: 3 kernel_size: 1 } }""")
+    random = np.random.default_rng(0)
+    np.save(tmp_path / "x.npy", random.normal(size=(8, 2, 4, 4)))
+    np.save(tmp_path / "y.npy", random.integers(3, size=(8, 4, 4)))
+    np.save(tmp_path / "new.npy", random.normal(size=(3, 2, 5, 7)))
+    convoy("train", "--net", "net.prototxt", "--data", "x.npy,y.npy", "--epochs", 1, "--out", "run", "--threads", 1)
+    convoy("predict", "--model", "run", "--data", "new.npy", "--output", "p.parquet", "--threads", 1)
+    table = pq.read_table(tmp_path / "p.parquet")
+    classes, scores = (table[name].combine_chunks().to_numpy_ndarray() for name in ("class", "map"))
+    assert scores.shape == (3, 3, 5, 7)
+    assert np.array_equal(classes, scores.argmax(axis=1))
+
+
+def test_a_run_from_onnx_leaves_onnx_with_the_nets_own_outputs(convoy, job, tmp_path):
+    deploy = (job / "run/deploy.prototxt").read_text()
+    (tmp_path / "logits.prototxt").write_text(deploy[: deploy.rindex("layer {")])
+    convoy("export", "--net", "logits.prototxt", "--weights", job / "run", "--output", "net.onnx")
+    convoy("train", "--net", "net.onnx", "--data", job / "train.h5", "--epochs", 1, "--out", "run", "--threads", 1)
+    for model in ("run", "run/model.onnx"):
+        convoy("predict", "--model", model, "--data", job / "x.npy", "--output", f"{model}.jsonl", "--threads", 1)
+    ours, exported = read_table(tmp_path / "run.jsonl"), read_table(tmp_path / "run/model.onnx.jsonl")
+    assert list(ours) == list(exported) == ["id", "class", "probability", "top_classes", "top_probabilities", "score"]
+    assert_near(exported["score"], ours["score"])
+    odds = np.exp(ours["score"])
+    assert_near(ours["probability"], odds.max(axis=1) / odds.sum(axis=1))
