@@ -45,7 +45,8 @@ std::string describe_arithmetic(const Transform& transform) {
   return text == "x" ? "take the values as they are" : "turn each value x into " + text;
 }
 
-std::string describe(const Transform& transform) {
+std::string describe(const Transform& transform, const Shape& sample) {
+  if (sample.rank() != 3) return describe_geometry(transform) + describe_arithmetic(transform);
   constexpr auto kColors = std::to_array<std::string_view>({"grey or BGR", "grey", "RGB", "BGR"});
   return fmt::format("read image files as {} from 0 to 255; {}{}", kColors.at(static_cast<size_t>(transform.color)),
                      describe_geometry(transform), describe_arithmetic(transform));
@@ -96,8 +97,9 @@ ExportResult export_model(const Request& request, Collective& ranks, const Notif
     for (const Feed::Column& column : feed.columns) {
       const auto input = std::ranges::find(graph.inputs(), column.input, [&](ValueId id) { return graph[id].name; });
       const bool is_first = &column == &feed.columns.front();
+      const Shape sample = graph.shape(*input).slice(1);
       result.inputs.push_back(
-          {column.input, graph.shape(*input).slice(1), is_first ? describe(feed.transform) : describe_arithmetic({})});
+          {column.input, sample, is_first ? describe(feed.transform, sample) : describe_arithmetic({})});
     }
   }
   for (const Output& output : graph.outputs()) {
