@@ -76,9 +76,22 @@ std::optional<Augmentation> decode_augmentation(const Json& json) {
       .crop = json.at("crop"), .mirror = json.at("mirror"), .flip = json.at("flip"), .rotate = json.at("rotate")};
 }
 
+/// A class may be named after a folder, in bytes that are not UTF-8. Those are kept as a list of numbers.
+Json encode_class(const std::string& name) {
+  if (Json::parse(dump_json(name)) == name) return name;
+  return std::vector<uint8_t>(name.begin(), name.end());
+}
+
+std::string decode_class(const Json& json) {
+  if (json.is_string()) return json;
+  const auto bytes = json.get<std::vector<uint8_t>>();
+  return {bytes.begin(), bytes.end()};
+}
+
 Json encode_task(const Task& task) {
   Json json = {
-      {"kind", name_of(task.kind)}, {"scores", task.scores}, {"labels", task.labels}, {"classes", task.classes}};
+      {"kind", name_of(task.kind)}, {"scores", task.scores}, {"labels", task.labels}, {"classes", Json::array()}};
+  for (const std::string& name : task.classes) json["classes"].push_back(encode_class(name));
   if (task.ignore_label) json["ignore_label"] = *task.ignore_label;
   return json;
 }
@@ -86,8 +99,8 @@ Json encode_task(const Task& task) {
 Task decode_task(const Json& json) {
   Task task{.kind = decode_name<Task::Kind>(json.at("kind"), "task"),
             .scores = json.at("scores"),
-            .labels = json.at("labels"),
-            .classes = json.at("classes")};
+            .labels = json.at("labels")};
+  std::ranges::transform(json.at("classes"), std::back_inserter(task.classes), decode_class);
   if (json.contains("ignore_label")) task.ignore_label = json["ignore_label"].get<int64_t>();
   return task;
 }

@@ -124,7 +124,10 @@ def test_two_outputs_at_another_size_and_values_that_are_not_finite(convoy, job,
 @pytest.mark.parametrize("output", ["p.jsonl", "p.parquet"])
 def test_files_and_classes_go_by_their_names(convoy, tmp_path, output):
     files = write_folder(tmp_path / "photos", size=(12, 12))
+    blue, red = Image.open(files[0]), Image.open(files[-1])
+    (tmp_path / "photos/red").rename(tmp_path / "photos" / os.fsdecode(b"r\xe9d"))
     convoy(*small_net(tmp_path), "--data", "photos", "--out", "run", "--set", "base_lr=0.05")
+    assert convoy("test", "--model", "run", "--data", "photos", "--threads", 1)["metrics"]["recall"] == 1
     names = {
         'a "quoted"\tname\n.png': 0,
         os.fsdecode(b"caf\xe8.png"): 0,
@@ -133,12 +136,12 @@ def test_files_and_classes_go_by_their_names(convoy, tmp_path, output):
     }
     (tmp_path / "new").mkdir()
     for name, index in names.items():
-        Image.open(files[index]).save(tmp_path / "new" / name)
+        (blue, red)[index].save(tmp_path / "new" / name)
     convoy("predict", "--model", "run", "--data", "new", "--output", output)
     table = read_table(tmp_path / output)
     assert table["id"] == [os.fsencode(name).decode(errors="backslashreplace") for name in names]
-    assert table["class_name"] == ["blue", "blue", "red", "red"]
-    assert table["top_class_names"][0] == ["blue", "red"]
+    assert table["class_name"] == ["blue", "blue", r"r\xe9d", r"r\xe9d"]
+    assert table["top_class_names"][0] == ["blue", r"r\xe9d"]
 
 
 @pytest.mark.parametrize(
@@ -193,7 +196,8 @@ def test_export_tells_the_preprocessing(convoy, tmp_path):
 
 def test_a_class_for_each_pixel_at_another_size(convoy, tmp_path):
     (tmp_path / "net.prototxt").write_text("""input: "data" input_shape { dim: 1 dim: 2 dim: 4 dim: 4 }
-layer { name: "map" type: "Convolution" bottom: "data" top: "map" convolution_param { num_output: 3 kernel_size: 1 } }""")
+layer { name: "map" type: "Convolution" bottom: "data" top: "map"
+        convolution_param { num_output: 3 kernel_size: 1 } }""")
     random = np.random.default_rng(0)
     np.save(tmp_path / "x.npy", random.normal(size=(8, 2, 4, 4)))
     np.save(tmp_path / "y.npy", random.integers(3, size=(8, 4, 4)))
