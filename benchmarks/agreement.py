@@ -114,6 +114,8 @@ def one_step(rate: float) -> list[str]:
 def step_in_convoy(name: str, model: nn.Module, data: Tensor, labels: Tensor, flags: list[object]) -> Results:
     names, state = convoy_names(model), model.state_dict()
     before = {names[key]: state[key] for key in names}
+    # A few labels may lack the last class, and the head would then shrink.
+    classes = [] if labels.is_floating_point() else ["--classes", len(list(model.parameters())[-1])]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         np.save(folder / "data.npy", data.numpy())
@@ -122,7 +124,7 @@ def step_in_convoy(name: str, model: nn.Module, data: Tensor, labels: Tensor, fl
         result = convoy(
             *("train", "--net", name, "--weights", folder / "weights.safetensors", "--out", folder / "run"),
             *("--data", f"{folder / 'data.npy'},{folder / 'labels.npy'}", "--batch", len(data), "--shuffle", "none"),
-            *("--seed", SEED, *flags, *one_step(RATE)),
+            *("--seed", SEED, *flags, *classes, *one_step(RATE)),
         )
         stored = load_file(folder / "run" / "model.safetensors")
     after = {key: tensor for key, tensor in stored.items() if not key.startswith("convoy.")}  # Not the preprocessing.

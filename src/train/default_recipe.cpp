@@ -2,22 +2,39 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <numeric>
 
 #include "graph/ops/batch_norm.h"
 
 namespace convoy {
 
-Recipe default_recipe(const Graph& net, bool fine_tunes, int64_t iterations_in_epoch) {
-  constexpr int64_t kLongestWarmup = 200;
-  // Without the batch's statistics, nothing corrects what a large step does to the layers after it.
-  const bool normalizes = std::ranges::any_of(net.nodes(), [](const Node& node) {
+bool normalizes(const Graph& net) {
+  return std::ranges::any_of(net.nodes(), [](const Node& node) {
     const auto* norm = node.op.as<BatchNorm>();
     return norm != nullptr && norm->training;
   });
-  const float fine_rate = normalizes ? 3e-4F : 1e-4F;
+}
+
+float fine_tuning_rate(bool normalizes, const TensorMap& weights) {
+  constexpr double kLeastRate = 1e-4;
+  constexpr double kShareOfWeight = 0.01;
+  std::vector<double> sizes;  // Each layer's root mean square.
+  for (const auto& [name, tensor] : weights) {
+    if (!normalizes || tensor.shape.rank() < 2) continue;
+    const double squares = std::inner_product(tensor.values.begin(), tensor.values.end(), tensor.values.begin(), 0.0);
+    sizes.push_back(std::sqrt(squares / static_cast<double>(tensor.values.size())));
+  }
+  std::ranges::sort(sizes);
+  const double rate = sizes.empty() ? 0 : kShareOfWeight * sizes[sizes.size() / 2];
+  return std::min(kFreshRate, static_cast<float>(std::max(1.0, std::round(rate / kLeastRate)) * kLeastRate));
+}
+
+Recipe default_recipe(float rate, int64_t iterations_in_epoch) {
+  constexpr int64_t kLongestWarmup = 200;
   return {.optimizer = {.rule = Optimizer::Rule::adam, .momentum = 0.9F, .square_decay = 0.999F},
           .schedule = {.policy = Schedule::Policy::poly,
-                       .base = fine_tunes ? fine_rate : 1e-3F,
+                       .base = rate,
                        .power = 1,
                        .warmup = std::min(kLongestWarmup, iterations_in_epoch / 2)}};
 }

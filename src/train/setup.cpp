@@ -47,14 +47,22 @@ bool overrides(const Request& request, std::string_view field) {
                              [&](const std::string& assignment) { return assignment.starts_with(field); });
 }
 
+float default_rate(const Setup& setup) {
+  const Problem& problem = setup.problem;
+  if (!problem.pretrained) return kFreshRate;
+  if (problem.solver.weights.empty()) return std::stof(setup.directory.earlier().value().identity.at("base_lr"));
+  const Graph graph = setup.net.build(setup.dataset.input_shapes(own_batch(setup.net)));
+  if (!normalizes(graph)) return fine_tuning_rate(false, {});
+  return fine_tuning_rate(true, load_weights(problem, graph, setup.fitting, [](const std::string& /*notice*/) {}));
+}
+
 Recipe resolve_recipe(const Setup& setup, const Context& context) {
   const Request& request = setup.request;
   if (!request.solver.empty()) return setup.problem.solver.recipe;
   Recipe recipe = own_recipe(request);
   if (setup.fitting.needs_recipe) {
     const int64_t epoch = setup.dataset.rows() / setup.global_batch / setup.problem.solver.recipe.accumulation;
-    recipe = default_recipe(setup.net.build(setup.dataset.input_shapes(own_batch(setup.net))), setup.problem.pretrained,
-                            overrides(request, "lr_policy") ? 0 : epoch);
+    recipe = default_recipe(default_rate(setup), overrides(request, "lr_policy") ? 0 : epoch);
   }
   return caffe::make_solver(recipe, {.overrides = request.overrides, .read_nets = false}, context.notify).recipe;
 }
@@ -65,10 +73,11 @@ Graph resolve_graph(const Setup& setup, const Context& context) {
       as_trained(setup.net.build(setup.dataset.input_shapes(local_batch(setup.global_batch, context.ranks))),
                  setup.fitting, request, context.notify);
   const bool chooses_rate = !request.solver.empty() || overrides(request, "base_lr");
-  if (chooses_rate || !setup.fitting.needs_recipe || !setup.problem.pretrained || !setup.fitting.head_is_new)
-    return graph;
-  context.notify(fmt::format("the new head learns at {} times the rate", kNewHeadRateFactor));
-  return with_rate_factor(graph, setup.fitting.head.variables, kNewHeadRateFactor);
+  const float rate = setup.solver.recipe.schedule.base;
+  const bool is_slow = rate > 0 && rate < kFreshRate;
+  if (chooses_rate || !setup.fitting.needs_recipe || !setup.fitting.head_is_new || !is_slow) return graph;
+  context.notify(fmt::format("the new head learns at a rate of {}", kFreshRate));
+  return with_rate_factor(graph, setup.fitting.head.variables, kFreshRate / rate);
 }
 
 caffe::Solver resolve_solver(const Setup& setup, const Context& context) {

@@ -197,6 +197,7 @@ def test_caffe_predicts_what_a_built_in_net_does(convoy: Convoy, net: str, steps
     write_data(convoy.folder, {"data": pixels, "label": labels})
     # Enough steps for the running statistics to settle, at a rate that leaves the loss far from zero.
     settings = ["--batch", 2, "--set", f"max_iter={steps}", "--set", "base_lr=1e-5", "--out", "run"]
+    settings += ["--classes", 10 if net == "lenet" else 1000]
     loss = convoy("train", "--net", net, "--data", "data.h5", "--val", "data.h5", *settings)["test"]["loss"]
 
     probabilities = caffe_forward(convoy.folder, "run/deploy.prototxt", "TEST", (pixels - mean) / deviation)["prob"]

@@ -5,9 +5,10 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from safetensors.numpy import save_file
 
 from deploy_nets import TINTS, bright_rows, convolution, layer, write_arrays, write_net, write_photos
-from small_job import assert_identical, weights
+from small_job import assert_identical, edit, weights
 
 TWO = {"ant": (100, 100, 0), "bee": (0, 100, 100)}
 
@@ -54,6 +55,16 @@ def test_trained_statistics_stay_fixed_where_the_net_says_so(convoy, tmp_path, f
     assert (first["norm.running_var"] > 0).all()
     assert (second["norm.running_var"] == first["norm.running_var"]).all()
     assert (second["conv.weight"] != first["conv.weight"]).any()
+
+
+@pytest.mark.parametrize(("size", "rate"), [(0.001, "0.0001"), (0.03, "0.0003"), (0.25, "0.001")])
+def test_the_rate_behind_a_batch_norm_follows_the_size_of_the_weights(convoy, tmp_path, size, rate):
+    net, data = write_net(tmp_path, (1, 6, 6), "dense", norm=True), bright_rows(tmp_path, np.arange(14) % 7)
+    edit(tmp_path / net, "use_global_stats: true", "")
+    save_file({"conv.weight": np.full((8, 1, 3, 3), size, "f4")}, tmp_path / "given.safetensors")
+    done = convoy.run(*train("run", "--net", net, "--weights", "given.safetensors", data=data))
+    assert f"solver adam at a rate of {rate}," in done.stderr
+    assert convoy(*train("run", "--net", net, data=data, epochs=2))["first_iteration"] == 2
 
 
 def test_a_head_is_kept_for_its_own_classes_and_no_others(convoy, tmp_path, first):

@@ -148,4 +148,4 @@ def test_validation_needs_the_classes_of_training(convoy, tmp_path):
     write_folder(tmp_path / "train")
     write_folder(tmp_path / "val")
     (tmp_path / "val/red").rename(tmp_path / "val/Red")
-    assert 'have the class "Red"' in convoy.fails(*small_net(tmp_path), "--data", "train", "--val", "val")
+    assert 'has the class "Red"' in convoy.fails(*small_net(tmp_path), "--data", "train", "--val", "val")
