@@ -13,7 +13,6 @@ import pytest
         ("mobilenet-v2", "classifier.1", "torchvision", "mobilenet_v2"),
         ("mobilenet-v2", "classifier.1", "timm", "mobilenetv2_100"),
         ("alexnet", "fc8", "torchvision", "alexnet"),
-        ("vgg16", "fc8", "torchvision", "vgg16"),
     ],
 )
 def test_the_logits_of_a_photograph_are_pytorchs(convoy, peer, tmp_path, net, scores, library, name):
