@@ -147,7 +147,7 @@ def measure(name: str, rows: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("formats", nargs="*", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
-    parser.add_argument("--thousands", type=int, default=3, help="of samples of 12 KiB, at the smaller size")
+    parser.add_argument("--thousands", type=int, default=2, help="of samples of 12 KiB, at the smaller size")
     arguments = parser.parse_args()
     sizes = arguments.thousands * 1000, arguments.thousands * 10_000
     print(f"| Format | MiB at {sizes[0]:,} | MiB at {sizes[1]:,} | CPU seconds at each |\n|---|--:|--:|--:|")

@@ -116,6 +116,22 @@ TEST_F(Idx, SaysWhatItCannotRead) {
   EXPECT_THAT(reading("b-images-idx3-ubyte.gz"), refuses("gzip stream is damaged"));
 }
 
+using LargeIdx = SourceFixture;
+
+TEST_F(LargeIdx, IsUnpackedToTheDisk) {
+  python(R"(
+    import gzip, struct
+    rows = np.arange(65, dtype="u1").repeat(1 << 20).tobytes()
+    open("large.gz", "wb").write(gzip.compress(struct.pack(">4B2I", 0, 0, 8, 2, 65, 1 << 20) + rows, 1))
+  )");
+  const auto source = open("large.gz", {"x"});
+  EXPECT_EQ(source->resident_bytes(), 0);
+  std::vector<float> values(1 << 20);
+  std::string scratch;
+  source->read(64, std::array{std::span(values)}, scratch);
+  EXPECT_EQ(std::ranges::count(values, 64.F), 1 << 20);
+}
+
 using AnySource = SourceFixture;
 
 TEST_F(AnySource, NamesWhatIsNoDataSet) {

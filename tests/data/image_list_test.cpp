@@ -74,6 +74,11 @@ TEST_F(ImageList, TellsTagsNumbersAndMasksApart) {
   EXPECT_THAT(labelled("0.png 3 7\n1.png 7\n")->columns()[1].classes, ElementsAre("3", "7"));
   EXPECT_THAT(lines, Contains(HasSubstr("list:1: the label has several parts")));
 
+  EXPECT_THAT(labelled("0.png cat\n1.png Cat\n")->columns()[1].classes, ElementsAre("Cat", "cat"));
+  EXPECT_THAT(lines, Contains(HasSubstr("differs from another class only in its case")));
+  EXPECT_EQ(labelled("file,label\nlost,1\n0.png,2\n")->rows(), 2);
+  EXPECT_THAT([&] { labelled("file,x,y\n\n-,m,m\n0.png,1,2\n"); }, refuses("list:3: the label \"m\\tm\" is not"));
+
   const auto masked = labelled("0.png 5.png\n1.png 6.png\n");
   EXPECT_TRUE(masked->columns()[1].holds_masks);
   EXPECT_EQ(image(*masked, 1, 1), file(6));

@@ -9,6 +9,7 @@
 #include "data/sources/gzip.h"
 #include "data/sources/scratch.h"
 #include "storage/number_type.h"
+#include "storage/scratch_file.h"
 
 namespace convoy {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kSignatureBytes = 4;
+constexpr int64_t kMaxResidentBytes = 64 << 20;
 constexpr int64_t kMaxUnpackedBytes = int64_t{1} << 30;
 
 std::optional<NumberType> type_in(std::string_view signature) {
@@ -40,7 +42,8 @@ std::optional<NumberType> type_in(std::string_view signature) {
   }
 }
 
-/// One IDX file. A plain one is read in place, and a gzipped one is unpacked into memory.
+/// One IDX file. A plain one is read in place, and a gzipped one is unpacked: into memory if it is as small as MNIST,
+/// else to the local disk.
 class IdxArray {
  public:
   explicit IdxArray(const fs::path& path) : file_(path) {
@@ -55,6 +58,10 @@ class IdxArray {
     if (rows_ * row_bytes_ > kMaxUnpackedBytes) {
       throw InputError("{}: would unpack to {} bytes, and the limit for gzipped IDX is {}; gunzip it first",
                        path.string(), rows_ * row_bytes_, kMaxUnpackedBytes);
+    }
+    if (rows_ * row_bytes_ > kMaxResidentBytes) {
+      stage(gzip);
+      return;
     }
     unpacked_ = gzip.read(rows_ * row_bytes_ + 1);  // Asking for more reaches the checksum.
     expect_bytes(std::ssize(*unpacked_));
@@ -73,7 +80,7 @@ class IdxArray {
       return;
     }
     const std::span<char> bytes = room_in(scratch, row_bytes_);
-    file_.read(header_bytes_ + row * row_bytes_, bytes);
+    staged_ ? staged_->read(row * row_bytes_, bytes) : file_.read(header_bytes_ + row * row_bytes_, bytes);
     type_.decode(bytes, values);
   }
 
@@ -100,6 +107,16 @@ class IdxArray {
     row_bytes_ = sample_.elements() * type_.bytes;
   }
 
+  void stage(GzipReader& gzip) {
+    constexpr int64_t kPieceBytes = 1 << 20;
+    ScratchFile& copy = staged_.emplace();
+    int64_t size = 0;
+    for (std::string piece; size <= rows_ * row_bytes_ && !(piece = gzip.read(kPieceBytes)).empty();) {
+      copy.write(std::exchange(size, size + std::ssize(piece)), piece);
+    }
+    expect_bytes(size);
+  }
+
   void expect_bytes(int64_t present) const {
     if (present == rows_ * row_bytes_) return;
     throw InputError("{}: is {} than the {} samples of shape {} that its header announces", path().string(),
@@ -114,6 +131,7 @@ class IdxArray {
   Shape sample_;
   int64_t row_bytes_ = 0;
   std::optional<std::string> unpacked_;
+  std::optional<ScratchFile> staged_;
 };
 
 std::string with_last_replaced(std::string text, std::string_view from, std::string_view to) {

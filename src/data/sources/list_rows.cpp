@@ -108,6 +108,22 @@ void ListRows::take_header() {
     return;
   }
   header_ = std::move(header);
+  if (delimiter_ != 0) prefer_earlier_header();
+}
+
+/// Below a line with as many fields, the supposed header is a row that names no file, and must not vanish.
+void ListRows::prefer_earlier_header() {
+  for (size_t i = 0; i < titles_.size(); ++i) {
+    const std::string_view title = titles_[i];
+    std::vector<std::string> fields = fields_of(title.substr(0, kMaxRowBytes), delimiter_);
+    drop_empty_ends(fields, 1);
+    if (fields.size() != header_.size()) continue;
+    header_ = std::move(fields);
+    titles_.resize(i);
+    next_line_ -= std::count(title.data(), rest_.data(), '\n');
+    rest_ = {title.data(), rest_.data() + rest_.size()};
+    return advance(title.size());
+  }
 }
 
 void ListRows::advance(size_t count) {

@@ -38,6 +38,7 @@ class ListRows {
   void advance(size_t count);
   bool starts_rows(std::string_view line) const;
   void take_header();
+  void prefer_earlier_header();
   std::vector<std::string> split_after_file(std::string_view line) const;
 
   std::string_view rest_;

@@ -86,6 +86,12 @@ void TextLabels::take_as_names(const Locate& locate, const Notify& notify) {
     if (!label.names.empty()) names_.add(label);
   }
   in_context(locate(0), [&] { names_.describe(column_); });
+  std::set<std::string> folded;
+  for (const std::string& name : column_.classes) {
+    if (folded.insert(lower_case(name)).second) continue;
+    notify(fmt::format("{}: {:?} differs from another class only in its case; they stay apart", locate(0), name));
+    break;
+  }
   if (first_with_several) {
     notify(fmt::format("{}: the label has several parts, so all labels are read as tags", locate(*first_with_several)));
   } else if (!column_.holds_tags && look_like_tags(column_.classes)) {

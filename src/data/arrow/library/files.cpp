@@ -36,6 +36,13 @@ class BoundedPool final : public arrow::ProxyMemoryPool {
     return has_room(size - old_size) ? ProxyMemoryPool::Reallocate(old_size, size, alignment, out) : refusal();
   }
 
+  /// Large aligned buffers leave holes in the heap that later ones do not fit, and that would stay resident.
+  void Free(uint8_t* buffer, int64_t size, int64_t alignment) override {
+    constexpr int64_t kLargeBytes = 4 << 20;
+    ProxyMemoryPool::Free(buffer, size, alignment);
+    if (size >= kLargeBytes) arrow::system_memory_pool()->ReleaseUnused();
+  }
+
  private:
   bool has_room(int64_t size) const { return size <= kMaxMemoryBytes - bytes_allocated(); }
   static arrow::Status refusal() {
