@@ -76,9 +76,17 @@ class Contender(ABC):
 
 
 class Convoy(Contender):
+    """A new process for each turn."""
+
+    def __init__(self, name: str, job: Job) -> None:
+        self.first_steps: list[float] = []  # Seconds from each process's start to the end of its first step.
+        super().__init__(name, job)
+
     @override
     def run(self, steps: int) -> dict[str, Any]:
-        return convoy("bench", *self.job.flags(), "--steps", steps)
+        result = convoy("bench", *self.job.flags(), "--steps", steps)
+        self.first_steps.append(result["first_step_s"])
+        return result
 
 
 class PyTorch(Contender):

@@ -2,6 +2,7 @@
 
 import platform
 import re
+import statistics
 import subprocess
 from importlib import metadata
 from pathlib import Path
@@ -38,7 +39,7 @@ def describe_net(ours: Convoy, peers: list[PyTorch], one_thread: Convoy | None) 
         "net": ours.job.net,
         "batch": ours.job.batch,
         "parameters": ours.parameters,
-        "convoy": describe(ours),
+        "convoy": describe(ours) | {"first_step_s": ours.first_steps},
         "convoy_one_thread": describe(one_thread) if one_thread else None,
         "pytorch": {peer.name: describe(peer) for peer in peers},
         "best_mode": best.name,
@@ -55,6 +56,9 @@ def row(net: Record) -> dict[str, str]:
     cells = {"Net": net["net"], "Batch": str(net["batch"]), "Convoy": speed_text(net["convoy"])}
     if net["convoy_one_thread"]:
         cells["Convoy, one thread"] = speed_text(net["convoy_one_thread"])
+        pairs = zip(net["convoy"]["rounds"], net["convoy_one_thread"]["rounds"], strict=True)
+        cells["Against one thread"] = f"{statistics.median(all_ / one for all_, one in pairs):.2f}"
+    cells["First step, s"] = f"{statistics.median(net['convoy']['first_step_s']):.2f}"
     for mode in (*TORCH_MODES, KEPT_HEAP):
         text = speed_text(net["pytorch"][mode])
         cells[mode] = f"**{text}**" if mode == net["best_mode"] else text

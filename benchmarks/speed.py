@@ -27,6 +27,7 @@ BEHIND = 0.85  # A mode below this share of the best one's speed in the first ro
 
 def race(job: Job, rounds: int, *, one_thread: bool) -> report.Record:
     ours = Convoy("Convoy", job)
+    single = Convoy("Convoy on one thread", dataclasses.replace(job, threads=1)) if one_thread else None
     peers: list[PyTorch] = []
     running: list[PyTorch] = []
     with contextlib.ExitStack() as stack:
@@ -43,9 +44,9 @@ def race(job: Job, rounds: int, *, one_thread: bool) -> report.Record:
                 running.remove(slow)
 
         for _ in range(rounds - 1):
-            for contender in (*running, ours):
-                contender.take_turn()
-    single = Convoy("Convoy on one thread", dataclasses.replace(job, threads=1)) if one_thread else None
+            for contender in (*running, ours, single):
+                if contender:
+                    contender.take_turn()
     return report.describe_net(ours, peers, single)
 
 
@@ -60,7 +61,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("nets", nargs="*", choices=BATCHES, metavar="NET", help=f"default: {' '.join(BATCHES)}")
     parser.add_argument("--threads", type=positive, default=os.process_cpu_count(), help="default: %(default)s")
     parser.add_argument("--rounds", type=positive, default=3, help="default: %(default)s")
-    parser.add_argument("--one-thread", action="store_true", help="also time Convoy once on one thread")
+    parser.add_argument("--one-thread", action="store_true", help="also time Convoy on one thread")
     parser.add_argument(
         "--output",
         type=Path,
