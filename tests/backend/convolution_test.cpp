@@ -109,6 +109,19 @@ TEST(CpuConvolution, DepthwiseOnRandomShapes) {
     check(draw_problem(dice, i % 4 == 0, dice(2, 40), 1), Convolutions::fastest, draw_threads(dice));
 }
 
+TEST(CpuConvolution, DepthwiseWithTheUsualWindows) {
+  Dice dice(7);
+  for (const int64_t size : {3, 5, 7}) {
+    for (const int64_t stride : {1, 2}) {
+      for (const int64_t width : {2, 7, 19}) {
+        const int64_t channels = dice(17, 40);
+        const Convolution op{cubic_window(2, size, stride, size / 2), channels};
+        check({op, {2, channels, dice(2, 9), width}, channels}, Convolutions::fastest, draw_threads(dice));
+      }
+    }
+  }
+}
+
 TEST(CpuConvolution, OneDnnOnRandomShapes) {
   Dice dice(4);
   for (int i = 0; i < 20; ++i)
