@@ -34,6 +34,17 @@ KEPT_HEAP_SETTINGS = {
 }
 
 
+def torch_environment(threads: int) -> dict[str, str]:
+    prefix = Path(sys.prefix)
+    return os.environ | {
+        "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "CXX": str(prefix / "bin" / "g++"),
+        "OMP_NUM_THREADS": str(threads),
+        "THP_MEM_ALLOC_ENABLE": TORCH_HUGE_PAGES,
+        "TORCHINDUCTOR_CACHE_DIR": str(prefix.parent / "torch-compile"),
+    }
+
+
 @dataclass(frozen=True)
 class Job:
     net: str
@@ -93,15 +104,7 @@ class PyTorch(Contender):
     """A process that sleeps between its turns, and so compiles only once."""
 
     def __init__(self, mode: str, job: Job, *, keep_heap: bool = False) -> None:
-        prefix = Path(sys.prefix)
-        environment = os.environ | {
-            "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
-            "CXX": str(prefix / "bin" / "g++"),
-            "OMP_NUM_THREADS": str(job.threads),
-            "THP_MEM_ALLOC_ENABLE": TORCH_HUGE_PAGES,
-            "TORCHINDUCTOR_CACHE_DIR": str(prefix.parent / "torch-compile"),
-            **(KEPT_HEAP_SETTINGS if keep_heap else {}),
-        }
+        environment = torch_environment(job.threads) | (KEPT_HEAP_SETTINGS if keep_heap else {})
         command = [sys.executable, str(Path(__file__).with_name("torch_worker.py")), *job.flags(), *TORCH_MODES[mode]]
         self._worker = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
