@@ -18,6 +18,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 include(cmake/precompiled.cmake)
 include(cmake/folder.cmake)
 convoy_precompile(common_headers)
+convoy_precompile(cold_headers COLD)
 
 # A folder may use only those before it.
 foreach(folder core record graph backend storage comm checkpoint formats data launch train cli)

@@ -1,5 +1,5 @@
 find_package(GTest CONFIG REQUIRED)
-convoy_precompile(test_headers HEADERS <gmock/gmock.h> <gtest/gtest.h> LIBRARIES GTest::gmock)
+convoy_precompile(test_headers COLD HEADERS <gmock/gmock.h> <gtest/gtest.h> LIBRARIES GTest::gmock)
 
 # convoy_tests(NAME [USES folder...] [LIBRARIES library...])
 #

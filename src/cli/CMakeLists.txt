@@ -3,7 +3,7 @@ find_package(indicators CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(convoy ${sources})
-convoy_reuse(convoy common_headers)
+convoy_reuse(convoy cold_headers)
 target_include_directories(convoy PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(convoy PRIVATE convoy_train CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 

@@ -10,6 +10,6 @@ target_include_directories(convoy_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(convoy_messages PUBLIC protobuf::libprotobuf)
 target_compile_options(convoy_messages PRIVATE -w -O1)
 
-convoy_precompile(protobuf_headers
+convoy_precompile(protobuf_headers COLD
   HEADERS <google/protobuf/generated_message_reflection.h> <google/protobuf/message.h> LIBRARIES protobuf::libprotobuf)
 convoy_folder(formats USES core graph storage LIBRARIES convoy_messages ONNX::onnx_proto PRECOMPILED protobuf_headers)
