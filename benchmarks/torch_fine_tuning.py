@@ -16,8 +16,7 @@ from published import timm, torchvision
 
 MODEL = "resnet18.a1_in1k"
 BATCH = 32
-RATE = 3e-4
-HEAD_FACTOR = 10
+RATE = 1e-3
 
 
 def load(folder: Path, side: int, *, training: bool) -> torch.utils.data.DataLoader:
@@ -35,9 +34,7 @@ def prepare(classes: int) -> tuple[nn.Module, torch.optim.Optimizer]:
     model = timm.create_model(MODEL, pretrained=True, num_classes=classes).to(memory_format=torch.channels_last)
     nn.init.normal_(model.fc.weight, std=0.01)
     nn.init.zeros_(model.fc.bias)
-    body = [parameter for name, parameter in model.named_parameters() if not name.startswith("fc.")]
-    groups = [{"params": body}, {"params": model.fc.parameters(), "lr": HEAD_FACTOR * RATE}]
-    return model, torch.optim.Adam(groups, RATE, fused=True)
+    return model, torch.optim.Adam(model.parameters(), RATE, fused=True)
 
 
 def main() -> None:
