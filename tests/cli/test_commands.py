@@ -91,7 +91,7 @@ def test_without_json_an_error_goes_only_to_standard_error(convoy):
 def test_the_summary_is_in_plain_figures(convoy, tmp_path):
     write_job(tmp_path)
     summary = convoy.run(*train(test_iter=1)).stdout
-    assert re.search(r"^test +accuracy \d\.\d{3,4}, loss [\d.]+$", summary, re.MULTILINE)
+    assert re.search(r"^test +accuracy \d\.\d{3,4}, loss [\d.]+;(,? \w+ \d\.\d{3,4})+$", summary, re.MULTILINE)
     assert re.search(r"^speed +[\d.]+ samples/s$", summary, re.MULTILINE)
 
 

@@ -18,6 +18,8 @@ layer {{ name: "fc" type: "InnerProduct" bottom: "data" top: "fc"
 layer {{ name: "loss" type: "SoftmaxWithLoss" bottom: "fc" bottom: "label" top: "loss" }}
 """
 
+ADVICE = ". --skip-bad N passes over up to N such samples"
+
 
 def write_folder(folder, count=8, size=None):
     """Reddish and bluish noise, as JPEG and PNG, each of another size unless one is given."""
@@ -140,8 +142,8 @@ def test_a_damaged_image_is_named(convoy, tmp_path):
     for source, place in ("photos", str(files[5].relative_to(tmp_path))), ("db", 'db: record 5 (key "00000005")'):
         message = convoy.fails(*small_net(tmp_path), "--data", source)
         assert message.startswith(place)
-        assert message.endswith("it is cut short")
-        assert convoy("check", "net.prototxt", "--data", source, status=2)["problems"] == [message]
+        assert message.endswith(f"it is cut short{ADVICE}")
+        assert convoy("check", "net.prototxt", "--data", source, status=2)["problems"] == [message.removesuffix(ADVICE)]
 
 
 def test_validation_needs_the_classes_of_training(convoy, tmp_path):
