@@ -18,8 +18,9 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
                                 {"samples_per_s", speed},
                                 {"workers", ranks.size()},
                                 {"global_batch", result.global_batch}}),
-          .text = fmt::format("{}: {} of {}, at {}\n", result.output.string(), fmt::join(result.columns, ", "),
-                              format_samples(result.samples, result.skipped), format_speed(speed))};
+          .text = fmt::format("{}: {}, at {}; columns: {}\n", result.output.string(),
+                              format_samples(result.samples, result.skipped), format_speed(speed),
+                              fmt::join(result.columns, ", "))};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "train/ranking.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -36,7 +37,12 @@ std::optional<Output> find_scores(const Graph& graph, const std::optional<Task>&
   const std::vector<Output>& outputs = graph.outputs();
   if (task && task->kind == Task::Kind::regression) return std::nullopt;
   if (task) {
-    const ValueId scores = task->scores.empty() ? outputs.front().value : graph.find(task->scores);
+    if (task->scores.empty()) {
+      const auto normalized = std::ranges::find_if(
+          outputs, [&](const Output& output) { return is_normalizer(op_behind(graph, output.value)); });
+      return normalized != outputs.end() ? *normalized : outputs.front();
+    }
+    const ValueId scores = graph.find(task->scores);
     if (!scores) return std::nullopt;
     const auto shown = std::ranges::find_if(outputs, [&](const Output& output) {
       const Node* node = graph.producer(output.value);
@@ -64,13 +70,18 @@ std::optional<Ranking> Ranking::of(const Graph& predictions, const std::optional
   Ranking ranking;
   ranking.blob_ = scores->name;
   ranking.shape_ = predictions.shape(scores->value).slice(1);
-  ranking.top_k_ = std::min(top_k.value_or(kDefaultTopK), ranking.shape_[0]);
+  const Op* last = op_behind(predictions, scores->value);
   ranking.per_pixel_ = per_pixel;
-  if (!is_normalizer(op_behind(predictions, scores->value))) {
-    ranking.scale_ = task && task->kind == Task::Kind::tags ? Scale::before_sigmoid : Scale::before_softmax;
+  ranking.is_binary_ = !per_pixel && ranking.shape_[0] == 1 && !is_softmax(last);
+  const int64_t classes = ranking.is_binary_ ? 2 : ranking.shape_[0];
+  ranking.top_k_ = std::min(top_k.value_or(kDefaultTopK), classes);
+  if (!is_normalizer(last)) {
+    const bool are_tags = task && task->kind == Task::Kind::tags && !ranking.is_binary_;
+    ranking.scale_ = are_tags ? Scale::before_sigmoid : Scale::before_softmax;
   }
   if (task && !task->classes.empty()) {
-    ranking.names_ = class_names(*task, ranking.shape_[0]);
+    ranking.names_ = class_names(*task, classes);
+    if (ranking.is_binary_ && task->classes.size() == 1) ranking.names_ = {"not " + task->classes[0], task->classes[0]};
     std::ranges::transform(ranking.names_, ranking.names_.begin(), escape_non_utf8);
   }
   return ranking;
@@ -98,6 +109,9 @@ std::vector<TableValues> Ranking::apply(std::span<const float> scores) {
     const std::span<const float> sample = scores.first(shape_.elements());
     if (per_pixel_) {
       append_likeliest(sample, shape_[0], first_.classes);
+    } else if (is_binary_) {
+      // The sigmoid of x is the softmax of 0 and x.
+      rank_sample(std::array{scale_ == Scale::probabilities ? 1 - sample[0] : 0, sample[0]});
     } else {
       rank_sample(sample);
     }

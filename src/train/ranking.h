@@ -49,6 +49,7 @@ class Ranking {
   Scale scale_ = Scale::probabilities;
   int64_t top_k_ = 1;
   bool per_pixel_ = false;
+  bool is_binary_ = false;  ///< Whether the only score is that of class 1 against class 0.
   std::vector<std::string> names_;
   Choices first_;
   Choices top_;

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
+from deploy_nets import bright_rows, write_net
 from runner import Convoy, parse
 from small_job import contents, train, weights, write_job
 from test_images import small_net, write_folder
@@ -222,3 +223,16 @@ def test_a_run_from_onnx_leaves_onnx_with_the_nets_own_outputs(convoy, job, tmp_
     assert_near(exported["score"], ours["score"])
     odds = np.exp(ours["score"])
     assert_near(ours["probability"], odds.max(axis=1) / odds.sum(axis=1))
+
+
+def test_a_single_score_chooses_between_two_classes(convoy, tmp_path):
+    data = bright_rows(tmp_path, np.arange(32) % 2)
+    net = write_net(tmp_path, (1, 6, 6), "dense", outputs=1)
+    convoy("train", "--net", net, "--data", data, "--epochs", 20, "--batch", 8, "--out", "run", "--threads", 1)
+    done = convoy.run("predict", "--model", "run", "--data", "x.npy", "--output", "p.jsonl", "--threads", 1)
+    table = read_table(tmp_path / "p.jsonl")
+    yes = np.ravel(list(table.values())[-1])
+    assert table["class"] == [0, 1] * 16
+    assert table["top_classes"] == [[0, 1], [1, 0]] * 16
+    assert_near(table["probability"], np.maximum(yes, 1 - yes))
+    assert done.stdout.startswith("p.jsonl: 32 samples")
