@@ -101,7 +101,13 @@ class Checker {
     if (!faults_of([&] { problem.training_net(); }).empty()) return;
     const Net net = problem.training_net();
     if (request_.data.empty() && !(names_sources(net) && sources_exist(net))) return;
-    if (!has_labels(problem, request_)) return fit_for_prediction(problem, request_, context_.notify);
+    if (!has_labels(problem, request_)) {
+      // Such data are only good for prediction, so that net stands for both phases.
+      fit_for_prediction(problem, request_, context_.notify);
+      problem.change_nets(
+          [predicting = problem.testing_net()](const Net& /*own*/, Phase /*any*/) { return predicting; });
+      return;
+    }
 
     Problem fitted = problem;
     try {
