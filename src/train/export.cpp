@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "formats/caffe/deploy.h"
 #include "formats/caffe/weights.h"
 #include "formats/onnx/write.h"
 #include "graph/predictions.h"
@@ -12,6 +11,7 @@
 #include "storage/uri.h"
 #include "train/destination.h"
 #include "train/trained_net.h"
+#include "train/usage.h"
 
 namespace convoy {
 namespace {
@@ -87,7 +87,7 @@ ExportResult export_model(const Request& request, Collective& ranks, const Notif
     if (path.has_parent_path()) create_folder(path.parent_path());
     in_context(fmt::format("cannot write {}", path.string()), [&] {
       if (format == ".onnx") write_onnx_model(path, definition, trained.weights, notify);
-      if (format == ".prototxt") write_file(path, caffe::write_deploy(graph, definition.name));
+      if (format == ".prototxt") write_file(path, deploy_with_usage(graph, definition, notify));
       if (format == ".caffemodel") write_file(path, caffe::write_weights(trained.graph, trained.weights));
       if (format == ".safetensors") write_safetensors_model(path, request, problem, definition, trained.weights);
     });

@@ -14,6 +14,7 @@
 #include "train/class_weights.h"
 #include "train/default_recipe.h"
 #include "train/preprocessing.h"
+#include "train/usage.h"
 #include "train/weights.h"
 
 namespace convoy {
@@ -144,6 +145,7 @@ class Fitter {
             .needs_recipe = circumstances.lacks_loss || (problem_.kind != Problem::Kind::caffe && problem_.pretrained),
             .head = head,
             .head_is_new = resizes || renames,
+            .renames_classes = renames,
             .class_weights = std::move(weights)};
   }
 
@@ -275,6 +277,19 @@ class Fitter {
   bool replaces_loss_ = false;
 };
 
+/// Whether the head of the problem's weights is known to be for other classes than the data's, whatever its shape.
+bool has_stale_head(const Problem& problem, const Fitting& fitting) {
+  if (problem.snapshot || problem.solver.weights.empty() || fitting.head.variables.empty()) return false;
+  const bool may_be_own = problem.kind == Problem::Kind::onnx || problem.kind == Problem::Kind::model;
+  const bool are_own = may_be_own && problem.solver.weights.size() == 1;
+  const std::vector<std::string>& wanted = fitting.dataset.source().columns().back().classes;
+  if (!wanted.empty()) {
+    const std::vector<std::string> trained = stored_classes(problem.solver.weights.back());
+    if (!trained.empty()) return trained != wanted;
+  }
+  return are_own ? fitting.head_is_new : fitting.renames_classes;
+}
+
 }  // namespace
 
 Fitting fit_for_training(Problem& problem, const Request& request, const Notify& notify) {
@@ -282,10 +297,7 @@ Fitting fit_for_training(Problem& problem, const Request& request, const Notify&
 }
 
 TensorMap load_weights(const Problem& problem, const Graph& graph, const Fitting& fitting, const Notify& notify) {
-  // Only a net's own weights are known to have had the old head.
-  const bool are_own = problem.solver.weights.size() == 1 && !problem.snapshot &&
-                       (problem.kind == Problem::Kind::onnx || problem.kind == Problem::Kind::model);
-  return load_weights(problem.solver.weights, graph, notify, fitting.head, fitting.head_is_new && are_own);
+  return load_weights(problem.solver.weights, graph, notify, fitting.head, has_stale_head(problem, fitting));
 }
 
 Graph as_trained(const Graph& net, const Fitting& fitting, const Request& request, const Notify& notify) {

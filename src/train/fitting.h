@@ -19,6 +19,7 @@ struct Fitting {
   bool needs_recipe = false;
   Head head;  ///< Empty unless it may differ from that of the weights.
   bool head_is_new = false;
+  bool renames_classes = false;  ///< Whether the net had names for its classes, and the data have others.
   std::vector<float> class_weights;
 };
 

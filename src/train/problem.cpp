@@ -16,6 +16,7 @@
 #include "storage/uri.h"
 #include "train/inference.h"
 #include "train/snapshot.h"
+#include "train/usage.h"
 
 namespace convoy {
 namespace {
@@ -50,8 +51,11 @@ std::function<Net(Phase)> caffe_net(const std::string& name, const Notify& notif
     case caffe::FileKind::net:
       break;
   }
-  return
-      [file, notify, on_absence](Phase phase) { return caffe::read_net(file, {.phase = phase}, notify, on_absence); };
+  return [file, notify, on_absence](Phase phase) {
+    Net net = caffe::read_net(file, {.phase = phase}, notify, on_absence);
+    apply_deploy_usage(file, net);
+    return net;
+  };
 }
 
 std::function<Net(Phase)> onnx_net(const fs::path& file, onnx::Model model, const std::vector<std::string>& notices,

@@ -8,13 +8,13 @@
 #include <cctype>
 #include <chrono>
 
-#include "formats/caffe/deploy.h"
 #include "formats/caffe/weights.h"
 #include "storage/atomic_file.h"
 #include "storage/uri.h"
 #include "train/best_model.h"
 #include "train/destination.h"
 #include "train/export.h"
+#include "train/usage.h"
 
 namespace convoy {
 namespace {
@@ -156,7 +156,7 @@ void RunDirectory::write_models(const ModelDefinition& definition, const TensorM
   write_model(path_ / kModelFileName, definition, TensorStream::of(weights));
   try {
     if (definition.from_onnx) return write_onnx_model(path_ / kOnnxFileName, definition, weights, context_.notify);
-    const std::string deploy = caffe::write_deploy(definition.test.value().graph, definition.name);
+    const std::string deploy = deploy_with_usage(definition.test.value().graph, definition, context_.notify);
     write_file(path_ / kWeightsFileName, caffe::write_weights(definition.train.value().graph, weights));
     // A run's net never changes, and people edit this file.
     if (!holds(kDeployFileName)) write_file(path_ / kDeployFileName, deploy);

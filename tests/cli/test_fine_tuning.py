@@ -171,3 +171,32 @@ def test_published_nets_are_fitted_to_a_folder(convoy, tmp_path, corpus, net):
     write_photos(tmp_path / "photos", each=1)
     assert convoy("check", corpus / net, "--data", "photos", "--batch", 2)["blobs"]["loss"] == []
     assert np.prod(convoy("check", corpus / net, "--data", "photos", "--batch", 2)["blobs"]["prob"]) == 2 * 3
+
+
+@pytest.mark.parametrize(
+    "start", ["--net deploy.prototxt --weights first", "--net first/deploy.prototxt --weights first/model.caffemodel"]
+)
+def test_the_head_of_weights_is_kept_only_for_its_own_classes(convoy, tmp_path, first, start):
+    write_photos(tmp_path / "others", {name.upper(): tint for name, tint in TINTS.items()})
+    for data in "photos", "others":
+        convoy(*train(f"on-{data}", *start.split(), "--set", "base_lr=0", data=data))
+    assert (weights(tmp_path / "on-photos")["score.weight"] == first["score.weight"]).all()
+    assert (weights(tmp_path / "on-others")["score.weight"] != first["score.weight"]).all()
+
+
+@pytest.mark.usefixtures("first")
+def test_a_written_deploy_net_keeps_the_preprocessing_and_the_classes(convoy, tmp_path):
+    convoy("export", "--model", "first", "--output", "exported.prototxt")
+    job = "--data", "photos", "--threads", 1
+    convoy("predict", "--model", "first", *job, "--output", "expected.jsonl")
+    for net in "first/deploy.prototxt", "exported.prototxt":
+        files = "--net", net, "--weights", "first/model.caffemodel"
+        convoy("predict", *files, *job, "--output", "p.jsonl")
+        assert (tmp_path / "p.jsonl").read_text() == (tmp_path / "expected.jsonl").read_text()
+        assert convoy("test", *files, *job)["test"] == convoy("test", "--model", "first", *job)["test"]
+
+
+def test_images_without_labels_are_checked_as_for_prediction(convoy, tmp_path):
+    write_photos(tmp_path / "photos")
+    net = write_net(tmp_path, (3, 8, 8), "dense")
+    assert convoy("check", net, "--data", "photos/red")["blobs"]["prob"] == [1, 7]
