@@ -26,7 +26,8 @@ from published import timm
 from torch_fine_tuning import MODEL
 
 CLASSES = ("t-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot")
-PREDICTED = 256  # Samples.
+PIXELS = timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD
+PREDICTED = 256  # Samples, at a side of 224.
 RUNTIME_BATCHES = (1, 8, 32)
 ROUNDS = 3
 
@@ -69,11 +70,11 @@ def compare_training(work: Path, args: argparse.Namespace) -> None:
         print(f"| {name} | {each} | {statistics.mean(accuracies):.2f} | {', '.join(f'{s:.1f}' for _, s in results)} |")
 
 
-def predict_in_runtime(model: Path, data: Path, batch: int, threads: int) -> tuple[np.ndarray, float]:
-    """The outputs, and the seconds without opening the model and the data."""
+def predict_in_runtime(model: Path, samples: np.ndarray, batch: int, threads: int) -> tuple[np.ndarray, float]:
+    """The outputs, and the seconds without opening the model."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session, samples = onnxruntime.InferenceSession(model, options), np.load(data)
+    session = onnxruntime.InferenceSession(model, options)
     name = session.get_inputs()[0].name
     start = time.perf_counter()
     outputs = [session.run(None, {name: samples[at : at + batch]})[0] for at in range(0, len(samples), batch)]
@@ -85,13 +86,15 @@ def compare_predictions(work: Path, model: Path, side: int, threads: int) -> str
     exported, data, output = work / "exported.onnx", work / "samples.npy", work / "scores.npy"
     convoy("export", "--model", model, "--output", exported)
     count = PREDICTED * max(224 // side, 1) ** 2
-    np.save(data, np.random.default_rng(0).standard_normal((count, 3, side, side), np.float32))
+    samples = np.random.default_rng(0).standard_normal((count, 3, side, side), np.float32)
+    mean, deviation = (255 * np.float32(values).reshape(3, 1, 1) for values in PIXELS)
+    np.save(data, samples * deviation + mean if model.is_dir() else samples)  # A run normalizes its samples itself.
     ours: list[float] = []
     theirs: dict[int, list[float]] = {batch: [] for batch in RUNTIME_BATCHES}
     for _ in range(ROUNDS):
         ours.append(timed("predict", "--model", model, "--data", data, "--output", output, "--threads", threads)[1])
         for batch, times in theirs.items():
-            expected, seconds = predict_in_runtime(exported, data, batch, threads)
+            expected, seconds = predict_in_runtime(exported, samples, batch, threads)
             times.append(seconds)
     error = np.abs(np.load(output) - expected).max() / np.abs(expected).max()
     if not error < 1e-4:
