@@ -40,15 +40,15 @@ Random Random::fork(std::string_view purpose) const {
 }
 
 float Random::normal(uint64_t counter) const {
-  static const auto kEdges = find_edges();
+  static const auto edges = find_edges();
   for (uint64_t draw = bits(counter);;) {
     const uint64_t layer = draw % kLayers;
-    const float x = static_cast<float>(static_cast<int64_t>(draw) >> 32) * 0x1p-31F * kEdges[layer];
-    if (std::abs(x) < kEdges[layer + 1]) return x;  // 98.5% of the draws.
+    const float x = static_cast<float>(static_cast<int64_t>(draw) >> 32) * 0x1p-31F * edges[layer];
+    if (std::abs(x) < edges[layer + 1]) return x;  // 98.5% of the draws.
 
     const Random more(draw);
     if (layer == 0) return std::copysign(draw_from_tail(more), x);
-    if (std::lerp(density(kEdges[layer]), density(kEdges[layer + 1]), more.uniform(0)) < density(x)) return x;
+    if (std::lerp(density(edges[layer]), density(edges[layer + 1]), more.uniform(0)) < density(x)) return x;
     draw = more.bits(1);
   }
 }

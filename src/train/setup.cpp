@@ -69,9 +69,8 @@ Recipe resolve_recipe(const Setup& setup, const Context& context) {
 
 Graph resolve_graph(const Setup& setup, const Context& context) {
   const Request& request = setup.request;
-  const Graph graph =
-      as_trained(setup.net.build(setup.dataset.input_shapes(local_batch(setup.global_batch, context.ranks))),
-                 setup.fitting, request, context.notify);
+  Graph graph = as_trained(setup.net.build(setup.dataset.input_shapes(local_batch(setup.global_batch, context.ranks))),
+                           setup.fitting, request, context.notify);
   const bool chooses_rate = !request.solver.empty() || overrides(request, "base_lr");
   const float rate = setup.solver.recipe.schedule.base;
   const bool is_slow = rate > 0 && rate < kFreshRate;

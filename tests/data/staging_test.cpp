@@ -1,3 +1,4 @@
+#include <numeric>
 #include <thread>
 
 #include "data/sampler.h"

@@ -15,12 +15,12 @@ namespace convoy {
 inline constexpr std::string_view kClassesKey = "__convoy__";
 
 std::string encode_classes(const std::vector<std::string>& classes);
-std::vector<std::string> decode_classes(std::string_view json);
+std::vector<std::string> decode_classes(std::string_view text);
 
 /// The names of a column that is a ClassLabel, or a list of them, in the metadata of Hugging Face's `datasets`.
-std::vector<std::string> hugging_face_classes(std::string_view json, const std::string& column);
+std::vector<std::string> hugging_face_classes(std::string_view text, const std::string& column);
 
 /// A number, a name or a list of either: the whole text, or in an object what has a label's usual key.
-Cell label_in_json(std::string_view json);
+Cell label_in_json(std::string_view text);
 
 }  // namespace convoy

@@ -120,8 +120,8 @@ void ListRows::prefer_earlier_header() {
     if (fields.size() != header_.size()) continue;
     header_ = std::move(fields);
     titles_.resize(i);
-    next_line_ -= std::count(title.data(), rest_.data(), '\n');
-    rest_ = {title.data(), rest_.data() + rest_.size()};
+    next_line_ -= std::count(title.begin(), rest_.begin(), '\n');
+    rest_ = {title.begin(), rest_.end()};
     return advance(title.size());
   }
 }

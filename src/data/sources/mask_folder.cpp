@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "data/sources/file_source.h"
 #include "data/sources/folder_walk.h"

@@ -218,7 +218,7 @@ class TableSource final : public RecordSource {
     if (field.kind == TableField::Kind::file) return cell_of_file(cell.parts[0]);
     if (field.kind == TableField::Kind::text) return LabelNames{{cell.parts.begin(), cell.parts.end()}, field.is_list};
 
-    const StoredArray array{.shape = Shape(cell.dims), .type = field.type, .bytes = cell.parts[0]};
+    StoredArray array{.shape = Shape(cell.dims), .type = field.type, .bytes = cell.parts[0]};
     const auto& [names, by_number] = classes_[column];
     if (!field.is_list || names.empty() || !by_number) return array;
     std::vector<float> numbers(array.shape.elements());

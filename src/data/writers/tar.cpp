@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "data/sources/npy_header.h"
 #include "data/sources/tar_file.h"
 #include "data/writers/writers.h"

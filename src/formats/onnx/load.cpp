@@ -24,7 +24,7 @@ constexpr int64_t kOldestOpset = 7;  // Before it, broadcasting followed other r
 
 std::optional<NumberType> number_type(int64_t type) {
   using enum NumberType::Kind;
-  static const std::map<int64_t, std::pair<NumberType::Kind, int64_t>> kTypes = {
+  static const std::map<int64_t, std::pair<NumberType::Kind, int64_t>> types = {
       {TensorProto::FLOAT, {real, 4}},
       {TensorProto::DOUBLE, {real, 8}},
       {TensorProto::FLOAT16, {real, 2}},
@@ -38,8 +38,8 @@ std::optional<NumberType> number_type(int64_t type) {
       {TensorProto::UINT32, {unsigned_integer, 4}},
       {TensorProto::UINT64, {unsigned_integer, 8}},
       {TensorProto::BOOL, {unsigned_integer, 1}}};
-  const auto found = kTypes.find(type);
-  if (found == kTypes.end()) return std::nullopt;
+  const auto found = types.find(type);
+  if (found == types.end()) return std::nullopt;
   return NumberType{found->second.first, found->second.second, std::endian::little};
 }
 

@@ -1,8 +1,11 @@
 #include "formats/onnx/read.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <ranges>
 
 #include "formats/onnx/import/survey.h"
 #include "graph/ops/window.h"

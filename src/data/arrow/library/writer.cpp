@@ -56,7 +56,7 @@ std::shared_ptr<arrow::DataType> element_type(Type type) {
 }
 
 std::shared_ptr<arrow::DataType> type_of(const TableColumn& column) {
-  const std::shared_ptr<arrow::DataType> element = element_type(column.type);
+  std::shared_ptr<arrow::DataType> element = element_type(column.type);
   if (column.shape.rank() == 0) return element;
   if (column.shape.rank() == 1) return arrow::fixed_size_list(element, static_cast<int32_t>(column.shape[0]));
   return arrow::extension::fixed_shape_tensor(element, column.shape.dims());

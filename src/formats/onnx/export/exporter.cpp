@@ -10,13 +10,13 @@ namespace {
 constexpr int64_t kOpset = 18;
 
 Lowering lowering_of(const Op& op) {
-  static const Lowerings kAll = [] {
+  static const Lowerings lowerings = [] {
     Lowerings all;
     for (const auto part : {arithmetic_lowerings, layer_lowerings, movement_lowerings}) all.merge(part());
     return all;
   }();
-  const auto found = kAll.find(op.type());
-  if (found == kAll.end()) throw InputError("ONNX has no operator for {}", op.name());
+  const auto found = lowerings.find(op.type());
+  if (found == lowerings.end()) throw InputError("ONNX has no operator for {}", op.name());
   return found->second;
 }
 

@@ -1,5 +1,6 @@
 // Ops that move, repeat, pick or reduce elements.
 
+#include <algorithm>
 #include <limits>
 
 #include "core/names.h"

@@ -217,7 +217,7 @@ void concat(Importer& in) {
 }  // namespace
 
 Rule folding_rule(const std::string& type) {
-  static const Rules kRules = {
+  static const Rules rules = {
       {"Abs", [](Importer& in) { map(in, [](double x) { return std::abs(x); }); }},
       {"Add", arithmetic<std::plus<>>},
       {"And", test<std::logical_and<>>},
@@ -254,8 +254,8 @@ Rule folding_rule(const std::string& type) {
       {"Transpose", transpose},
       {"Where", where},
   };
-  const auto found = kRules.find(type);
-  return found != kRules.end() ? found->second : nullptr;
+  const auto found = rules.find(type);
+  return found != rules.end() ? found->second : nullptr;
 }
 
 }  // namespace convoy::onnx

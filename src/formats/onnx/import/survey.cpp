@@ -1,5 +1,7 @@
 #include "formats/onnx/import/survey.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -57,13 +59,13 @@ struct Surveyor {
 }  // namespace
 
 Rule graph_rule(const std::string& type) {
-  static const Rules kRules = [] {
+  static const Rules rules = [] {
     Rules all;
     for (const auto part : {arithmetic_rules, layer_rules, movement_rules, reshaping_rules}) all.merge(part());
     return all;
   }();
-  const auto found = kRules.find(type);
-  return found != kRules.end() ? found->second : nullptr;
+  const auto found = rules.find(type);
+  return found != rules.end() ? found->second : nullptr;
 }
 
 Source survey(const std::filesystem::path& file) {
