@@ -61,6 +61,8 @@ std::map<std::string, Variable> resized_variables(const Graph& net, ValueId scor
         variable.filler = {.kind = Filler::Kind::bilinear};
       } else if (const auto found = std::ranges::find(dims, before); axis || found != dims.end()) {
         variable.shape = variable.shape.with(axis.value_or(found - dims.begin()), count);
+        // PyTorch's uniform weights are larger, and their noise outlasts a short fine-tuning.
+        if (axis && variable.filler.kind == Filler::Kind::uniform) variable.filler = kHeadFiller;
       }
       variables.emplace(variable.name, variable);
     }

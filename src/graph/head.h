@@ -12,6 +12,8 @@
 
 namespace convoy {
 
+inline constexpr Filler kHeadFiller{.kind = Filler::Kind::gaussian, .deviation = 0.01F};
+
 struct Head {
   std::vector<std::string> layers;  ///< Those that have variables, in order.
   std::set<std::string> variables;

@@ -61,7 +61,7 @@ Graph with_sound_fillers(const Graph& net, const Head& head) {
                   if (upsampling.contains(variable.name)) {
                     filler = {.kind = Filler::Kind::bilinear};
                   } else if (head.variables.contains(variable.name)) {
-                    filler = {.kind = Filler::Kind::gaussian, .deviation = 0.01F};
+                    filler = kHeadFiller;
                   } else {
                     filler = {.kind = Filler::Kind::msra};
                   }
