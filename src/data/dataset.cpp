@@ -5,6 +5,7 @@
 
 #include "data/feeds.h"
 #include "data/reader.h"
+#include "data/sources/renumbered.h"
 #include "data/spread_rows.h"
 #include "graph/ops/convolution.h"
 #include "storage/checksum.h"
@@ -193,7 +194,8 @@ std::span<const std::string> classes_of(const Dataset& dataset) {
 
 Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& notify)
     : Dataset(net,
-              open_feeds(net.feeds, replacement, notify, net.task ? net.task->classes : std::vector<std::string>()),
+              labelled_for(net.task, open_feeds(net.feeds, replacement, notify,
+                                                net.task ? net.task->classes : std::vector<std::string>())),
               notify) {}
 
 Dataset::Dataset(const Net& net, std::shared_ptr<const Source> source, const Notify& notify)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "data/feeds.h"
+#include "data/sources/renumbered.h"
 #include "graph/objective.h"
 #include "graph/ops/batch_norm.h"
 #include "graph/revision.h"
@@ -97,8 +98,9 @@ std::shared_ptr<const Source> open_labelled(const Net& net, const std::string& d
     const auto is_known = [&](const std::string& name) { return std::ranges::count(known, name) != 0; };
     if (names.empty() || names == known || !std::ranges::all_of(names, is_known)) return source;
     notify(fmt::format("the data's {} classes are among the net's {}, which it keeps", names.size(), known.size()));
+    return open_feeds(net.feeds, data, notify, known);
   }
-  return open_feeds(net.feeds, data, notify, known);
+  return labelled_for(net.task, open_feeds(net.feeds, data, notify, known));
 }
 
 /// Fits one phase of a problem's net to labelled data, and then its other nets in the same way.
@@ -195,7 +197,11 @@ class Fitter {
     Task& task = choice_->task;
     replaces_loss_ = !implied || implied->kind != task.kind || implied->ignore_label != task.ignore_label ||
                      choice_->count != score_count(Shape{1} + scores);
-    if (task.classes.empty() && own_ && std::ssize(own_->classes) == choice_->count) task.classes = own_->classes;
+    // Labels that training takes for positions must not be taken for names later.
+    if (task.classes.empty() && own_ && std::ssize(own_->classes) == choice_->count &&
+        !(trains_ && are_integers(own_->classes))) {
+      task.classes = own_->classes;
+    }
     task.labels = name;
     task.scores =
         replaces_loss_

@@ -1,6 +1,7 @@
 """--skip-bad, on folders of images of which some are damaged."""
 
 import shutil
+import tarfile
 
 import numpy as np
 import pytest
@@ -81,3 +82,16 @@ def test_data_of_which_nothing_can_be_read(convoy, tmp_path):
     for file in write_folder(tmp_path / "photos", count=4, size=(40, 40)):
         file.write_bytes(file.read_bytes()[:-300])
     assert "no sample can be read" in convoy.fails(*small_net(tmp_path), "--data", "photos", "--skip-bad", 100)
+
+
+def test_a_shard_that_is_cut_short_gives_its_whole_records(convoy, tmp_path):
+    write_folder(tmp_path / "photos", count=12, size=(14, 14))
+    convoy("data", "convert", "photos", "--output", "whole.tar")
+    with tarfile.open(tmp_path / "whole.tar") as archive:
+        cut = archive.getmember("000000007.cls").offset_data
+    (tmp_path / "cut.tar").write_bytes((tmp_path / "whole.tar").read_bytes()[:cut])
+    job = *small_net(tmp_path), "--data", "cut.tar"
+    assert "cut.tar: record 7: from here on, the file is lost: is cut short" in convoy.fails(*job)
+    assert convoy(*job, "--skip-bad", 1)["skipped"] == 1
+    found = convoy("data", "inspect", "cut.tar")
+    assert (found["samples"], found["damaged"]) == (8, 1)

@@ -38,8 +38,9 @@ TEST_F(TfRecord, ReadsImagesFromPlainAndGzippedShards) {
   const auto rotten = open("rotten");
   EXPECT_THAT([&] { image(*rotten, 0); }, refuses("rotten: record 0, feature \"image/encoded\": it is damaged"));
   EXPECT_EQ(image(*rotten, 1), file(1));
-  EXPECT_THAT(opening("cut"), refuses("cut: is cut short, in record 11"));
-  EXPECT_THAT(opening("cut.gz"), refuses("cut.gz: is cut short"));
+  EXPECT_EQ(image(*open("cut"), 10), file(10));
+  EXPECT_THAT([&] { image(*open("cut"), 11); }, refuses("is cut short, in record 11"));
+  EXPECT_THAT([&] { image(*open("cut.gz"), 12); }, refuses("is cut short"));
   EXPECT_THAT(opening("huge"), refuses("the limit is 1073741824"));
   EXPECT_THAT(opening("set/train-{00000..00004}-of-00004"), refuses("train-00004-of-00004: cannot be read"));
 }
@@ -126,8 +127,8 @@ TEST_F(Tar, NamesWhatItCannotRead) {
   EXPECT_THAT([&] { image(*open("linked"), 1); }, refuses("it is a link"));
   EXPECT_THAT(opening("deep"), refuses("nests more than 32 deep"));
   EXPECT_THAT(opening("cut between"), refuses("is cut short"));
-  EXPECT_THAT(opening("cut within"), refuses("is cut short"));
-  EXPECT_THAT(opening("rotten"), refuses("the header at byte 3072 is damaged"));
+  EXPECT_THAT([&] { image(*open("cut within"), 1); }, refuses("is cut short"));
+  EXPECT_THAT([&] { image(*open("rotten"), 1); }, refuses("the header at byte 3072 is damaged"));
   EXPECT_THAT(opening("huge gnu"), refuses("has 1099511627776 bytes; the limit is"));
   EXPECT_THAT(opening("huge pax"), refuses("has 1099511627776 bytes; the limit is"));
 }

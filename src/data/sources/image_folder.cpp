@@ -2,10 +2,12 @@
 // labels are needed, any tree of samples.
 
 #include <algorithm>
+#include <array>
 
 #include "data/sources/cell.h"
 #include "data/sources/file_source.h"
 #include "data/sources/folder_walk.h"
+#include "data/sources/words.h"
 
 namespace convoy {
 namespace {
@@ -40,13 +42,30 @@ class ClassFolders final : public FileSource {
   std::vector<int64_t> starts_;
 };
 
+/// Only whole names count, since "bullet_train" and "test_tube" are classes.
+void expect_no_splits(const fs::path& root, std::span<const std::string> folders) {
+  constexpr auto kTraining = std::to_array<std::string_view>({"train", "training"});
+  constexpr auto kHeldOut = std::to_array<std::string_view>({"test", "testing", "val", "valid", "validation"});
+  const auto find = [&](const auto& names) {
+    return std::ranges::find_if(folders, [&](const std::string& name) { return is_among(lower_case(name), names); });
+  };
+  const auto training = find(kTraining);
+  const auto held_out = find(kHeldOut);
+  if (training == folders.end() || held_out == folders.end()) return;
+  throw InputError("{}: holds the splits {:?} and {:?}, not classes; give one, as in --data {} --val {}", root.string(),
+                   *training, *held_out, (root / *training).string(), (root / *held_out).string());
+}
+
 }  // namespace
 
 std::unique_ptr<Source> open_image_folder(const fs::path& folder, const Opening& opening) {
   const InputNames inputs = opening.fill(2);
   SampleTree tree(folder);
   const bool has_classes = tree.paths.size() > tree.starts.front();
-  if (has_classes && inputs.size() == 2) return std::make_unique<ClassFolders>(folder, std::move(tree), opening);
+  if (has_classes && inputs.size() == 2) {
+    expect_no_splits(folder, tree.folders);
+    return std::make_unique<ClassFolders>(folder, std::move(tree), opening);
+  }
 
   if (tree.paths.size() == 0) {
     throw InputError("{}: is a folder with no LMDB database (data.mdb), shards, JPEG or PNG images, or .npy files",

@@ -30,7 +30,7 @@ bool RecordFiles::recognizes(const InputFile& file, bool (*recognizes_head)(std:
   return recognizes_head(ByteStream(file, is_gzipped(file, recognizes_head)).read(kHeadBytes));
 }
 
-RecordFiles::RecordFiles(const Paths& paths, const Framing& framing) {
+RecordFiles::RecordFiles(const Paths& paths, const Framing& framing, const Notify& notify) {
   shards_.reserve(paths.size());  // Blocks refer to them.
   int64_t bytes = 0;
   for (const std::filesystem::path& path : paths) {
@@ -39,10 +39,19 @@ RecordFiles::RecordFiles(const Paths& paths, const Framing& framing) {
     bytes += shard.bounds.back();
     if (shard.gzipped || shards_.size() > kMaxOpenFiles) shard.file.reset();
     if (!shard.is_staged()) continue;
-    staged_.add({shard.first_row, rows_}, [&shard](const StagedRecords::Take& take) { shard.unpack(take); });
+    staged_.add({shard.first_row, shard.first_row + shard.records()},
+                [&shard](const StagedRecords::Take& take) { shard.unpack(take); });
     staged_bytes_ += shard.bounds.back();
   }
   if (rows_ == 0) throw InputError("{}: has no samples", paths.front().string());
+
+  const auto is_damaged = [](const Shard& shard) { return !shard.damage.empty(); };
+  const int64_t damaged = std::ranges::count_if(shards_, is_damaged);
+  if (damaged == 0) return;
+  const Shard& first = *std::ranges::find_if(shards_, is_damaged);
+  if (damaged == rows_) throw InputError("{}: {}", first.path, first.damage);
+  notify(fmt::format("{}: {}; in {} such shard(s), all that follows the last whole record counts as one damaged sample",
+                     first.path, first.damage, damaged));
 }
 
 RecordFiles::Shard RecordFiles::open(const std::filesystem::path& path, const Framing& framing, bool trusts_trailer) {
@@ -56,17 +65,9 @@ RecordFiles::Shard RecordFiles::open(const std::filesystem::path& path, const Fr
       framing.record_bytes(head) == size_in_trailer(*shard.file)) {
     shard.bounds = {0, framing.record_bytes(head)};
   } else {
-    ByteStream stream(*shard.file, shard.gzipped);
-    try {
-      shard.bounds = framing.index(stream);
-    } catch (const InputError& error) {
-      if (std::string_view(error.what()).starts_with(shard.path)) throw;  // As gzip's errors do.
-      throw InputError("{}: {}", shard.path, error.what());
-    }
-    shard.bounds.push_back(stream.offset());
-    shard.bounds.shrink_to_fit();
+    shard.index(framing);
   }
-  for (int64_t i = 0; i < shard.rows(); ++i) {
+  for (int64_t i = 0; i < shard.records(); ++i) {
     if (const int64_t size = shard.bounds[i + 1] - shard.bounds[i]; size > kMaxRecordBytes) {
       throw InputError("{}: record {} has {} bytes; the limit is {}", shard.path, i, size, kMaxRecordBytes);
     }
@@ -74,11 +75,26 @@ RecordFiles::Shard RecordFiles::open(const std::filesystem::path& path, const Fr
   return shard;
 }
 
+void RecordFiles::Shard::index(const Framing& framing) {
+  ByteStream stream(*file, gzipped);
+  try {
+    framing.index(stream, bounds);
+    bounds.push_back(stream.offset());
+  } catch (const Mismatch& error) {
+    throw InputError("{}: {}", path, error.what());
+  } catch (const InputError& error) {
+    damage = error.what();
+    if (damage.starts_with(path + ": ")) damage.erase(0, path.size() + 2);  // As gzip's errors do.
+    if (bounds.empty() || (gzipped && !framing.has_checksums)) bounds = {0};
+  }
+  bounds.shrink_to_fit();
+}
+
 void RecordFiles::Shard::unpack(const StagedRecords::Take& take) const {
   const InputFile packed(path);
   ByteStream stream(packed, true);
   stream.skip(bounds.front());
-  for (int64_t i = 0; i < rows(); ++i) {
+  for (int64_t i = 0; i < records(); ++i) {
     const std::string record = stream.read(bounds[i + 1] - bounds[i]);
     if (stream.offset() != bounds[i + 1] || (i + 1 == rows() && stream.skip(1))) {
       throw InputError("its file has changed, or joins several gzip streams of one record each; pack it anew");
@@ -93,6 +109,7 @@ const RecordFiles::Shard& RecordFiles::shard_of(int64_t row) const {
 
 std::string_view RecordFiles::read(int64_t row, std::string& scratch) const {
   const Shard& shard = shard_of(row);
+  if (row - shard.first_row == shard.records()) throw InputError("from here on, the file is lost: {}", shard.damage);
   if (shard.is_staged()) return staged_.read(row, scratch);
   const int64_t start = shard.bounds[row - shard.first_row];
   const std::span<char> bytes = room_in(scratch, shard.bounds[row - shard.first_row + 1] - start);

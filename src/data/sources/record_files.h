@@ -22,18 +22,25 @@ class RecordFiles {
     std::string_view name;
     /// Whether a shard can start with these kHeadBytes.
     bool (*recognizes)(std::string_view head) = nullptr;
-    /// Reads a shard to its end, and returns where each record starts.
-    std::function<std::vector<int64_t>(ByteStream& shard)> index;
+    /// Reads a shard to its end, and appends where each record starts. After an InputError, all but the last are whole.
+    std::function<void(ByteStream& shard, std::vector<int64_t>& starts)> index;
     /// If given, the size of the record that starts so. Large gzipped shards of one record are then not unpacked to be
     /// counted.
     int64_t (*record_bytes)(std::string_view head) = nullptr;
+    /// Without checksums of their own, the records of a damaged gzip stream cannot be trusted.
+    bool has_checksums = false;
+  };
+
+  /// From `index`, for a shard that is sound but does not belong with the others.
+  struct Mismatch : InputError {
+    using InputError::InputError;
   };
 
   static bool recognizes(const InputFile& file, bool (*recognizes_head)(std::string_view));
 
-  /// Throws an InputError if a shard is of another format, is cut short, or has a record beyond the limit, and if there
-  /// are no records at all.
-  RecordFiles(const Paths& paths, const Framing& framing);
+  /// A damaged shard gives its whole records, and for the rest one row that throws when it is read. Throws an
+  /// InputError if a shard is of another format, and if there are no whole records at all.
+  RecordFiles(const Paths& paths, const Framing& framing, const Notify& notify);
 
   int64_t rows() const { return rows_; }
   /// From its start to that of the next. It lies in `scratch`.
@@ -50,11 +57,14 @@ class RecordFiles {
     std::string path;
     int64_t first_row = 0;
     std::vector<int64_t> bounds;  ///< Where each record starts, and where the last ends.
+    std::string damage;           ///< Why no more records were found, if the shard does not end there.
     bool gzipped = false;
     std::unique_ptr<InputFile> file;  ///< The first few stay open.
 
-    int64_t rows() const { return std::ssize(bounds) - 1; }
-    bool is_staged() const { return gzipped && rows() > 1; }
+    int64_t records() const { return std::ssize(bounds) - 1; }
+    int64_t rows() const { return records() + (damage.empty() ? 0 : 1); }
+    bool is_staged() const { return gzipped && records() > 1; }
+    void index(const Framing& framing);
     void unpack(const StagedRecords::Take& take) const;
   };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "data/arrow/module.h"
 #include "data/sources/column_choice.h"
@@ -16,6 +17,8 @@ namespace fs = std::filesystem;
 
 /// Each block opens its file anew, and parses a footer that grows with the row groups.
 constexpr int64_t kMaxBlocksPerFile = 64;
+/// A longer list of integers is taken for an array.
+constexpr int64_t kMaxTagsInRow = 1 << 10;
 
 std::optional<TableFormat> format_of(const InputFile& file) {
   const std::string head = file.head(8);
@@ -78,6 +81,12 @@ std::string integer_text(std::string_view bytes, NumberType type) {
   return std::to_string(static_cast<int64_t>(bits << unused) >> unused);
 }
 
+std::vector<std::string> integer_texts(std::string_view bytes, NumberType type) {
+  std::vector<std::string> texts(bytes.size() / type.bytes);
+  for (size_t i = 0; i < texts.size(); ++i) texts[i] = integer_text(bytes.substr(i * type.bytes, type.bytes), type);
+  return texts;
+}
+
 class TableSource final : public RecordSource {
  public:
   TableSource(const Paths& shards, const Opening& opening) {
@@ -86,7 +95,14 @@ class TableSource final : public RecordSource {
     choose_fields(*first, opening);
     for (const fs::path& path : shards) add_shard(path);
     if (rows_ == 0) throw InputError("{}: has no samples", opening.uri);
-    for (size_t i = 0; i < classes_.size(); ++i) add_column(opening, fields_[i].name, classes_[i].names);
+    for (size_t i = 0; i < classes_.size(); ++i) {
+      if (i > 0 && classes_[i].names.empty() && lists_numbers_of_tags(i)) {
+        classes_[i].named_by_number = true;
+        opening.notify(fmt::format("{}: the lists of column {:?} differ in length, so they are read as tags",
+                                   opening.uri, fields_[i].name));
+      }
+      add_column(opening, fields_[i].name, classes_[i].names);
+    }
   }
 
   int64_t rows() const override { return rows_; }
@@ -122,7 +138,8 @@ class TableSource final : public RecordSource {
 
   struct Classes {
     std::vector<std::string> names;
-    bool by_number = false;  ///< Whether a list holds the numbers of its tags, rather than a 0 or 1 for each.
+    bool by_number = false;        ///< Whether a list holds the numbers of its tags, rather than a 0 or 1 for each.
+    bool named_by_number = false;  ///< Whether those numbers are all the names that there are.
   };
 
   void choose_fields(const TableFile& file, const Opening& opening) {
@@ -154,6 +171,31 @@ class TableSource final : public RecordSource {
     }
     const std::string features = file.metadata("huggingface");
     return features.empty() ? Classes{} : Classes{hugging_face_classes(features, field.name), true};
+  }
+
+  /// Whether the first rows are lists of integers that differ in length. Those of only 0 and 1 are taken for damaged.
+  bool lists_numbers_of_tags(size_t column) const {
+    const TableField& field = fields_[column];
+    if (!field.is_list || field.kind != TableField::Kind::numbers || field.type.kind == NumberType::Kind::real) {
+      return false;
+    }
+    std::set<size_t> lengths;
+    bool binary = true;
+    std::string scratch;
+    for (int64_t row = 0; row < std::min(rows_, kProbedRows); ++row) {
+      TableCell cell;
+      try {
+        cell = cell_in(record(row, scratch), column);
+      } catch (const InputError&) {
+        continue;  // Whoever reads the row hears of it.
+      }
+      if (!cell.problem.empty()) continue;
+      if (cell.dims.size() != 1 || cell.dims[0] > kMaxTagsInRow) return false;
+      const std::vector<std::string> numbers = integer_texts(cell.parts[0], field.type);
+      lengths.insert(numbers.size());
+      binary &= std::ranges::all_of(numbers, [](const std::string& number) { return number == "0" || number == "1"; });
+    }
+    return lengths.size() > 1 && !binary;
   }
 
   void add_shard(const fs::path& path) {
@@ -218,8 +260,9 @@ class TableSource final : public RecordSource {
     if (field.kind == TableField::Kind::file) return cell_of_file(cell.parts[0]);
     if (field.kind == TableField::Kind::text) return LabelNames{{cell.parts.begin(), cell.parts.end()}, field.is_list};
 
+    const auto& [names, by_number, named_by_number] = classes_[column];
+    if (named_by_number) return LabelNames{integer_texts(cell.parts[0], field.type), true};
     StoredArray array{.shape = Shape(cell.dims), .type = field.type, .bytes = cell.parts[0]};
-    const auto& [names, by_number] = classes_[column];
     if (!field.is_list || names.empty() || !by_number) return array;
     std::vector<float> numbers(array.shape.elements());
     array.type.decode(array.bytes, numbers);

@@ -2,6 +2,7 @@
 // follows that dot names the column.
 
 #include <algorithm>
+#include <functional>
 
 #include "data/sources/column_choice.h"
 #include "data/sources/folder_walk.h"
@@ -90,7 +91,7 @@ class Sample {
 class TarSource final : public RecordSource {
  public:
   TarSource(const Paths& shards, const Opening& opening)
-      : files_(shards, {"tar", starts_tar, [this](ByteStream& shard) { return index_samples(shard); }}) {
+      : files_(shards, {"tar", starts_tar, std::bind_front(&TarSource::index_samples, this)}, opening.notify) {
     passed_over_.tell(opening, "member(s) with no ending");
     std::vector<StoredColumn> stored;
     probe_records(0, [&](std::string_view bytes) {
@@ -135,8 +136,7 @@ class TarSource final : public RecordSource {
   }
 
  private:
-  std::vector<int64_t> index_samples(ByteStream& shard) {
-    std::vector<int64_t> starts;
+  void index_samples(ByteStream& shard, std::vector<int64_t>& starts) {
     std::string key;
     TarReader reader(shard);
     while (const std::optional<TarMember> member = reader.next()) {
@@ -154,11 +154,12 @@ class TarSource final : public RecordSource {
       }
     }
     if (!reader.is_complete()) throw InputError("is cut short: the mark of its end is missing");
-    return starts;
   }
 
   void take_classes(std::vector<std::string> classes) {
-    if (!classes_.empty() && classes != classes_) throw InputError("has other classes than the shards before it");
+    if (!classes_.empty() && classes != classes_) {
+      throw RecordFiles::Mismatch("has other classes than the shards before it");
+    }
     classes_ = std::move(classes);
   }
 

@@ -42,19 +42,18 @@ int64_t record_bytes(std::string_view head) {
   return static_cast<int64_t>(std::min(length, uint64_t{1} << 62)) + kHeaderBytes + kChecksumBytes;
 }
 
-std::vector<int64_t> index_records(ByteStream& shard) {
-  std::vector<int64_t> starts;
-  for (std::string header; !(header = shard.read(kHeaderBytes)).empty();) {
-    const size_t record = starts.size();
+void index_records(ByteStream& shard, std::vector<int64_t>& starts) {
+  for (size_t record = 0;; ++record) {
+    starts.push_back(shard.offset());
+    const std::string header = shard.read(kHeaderBytes);
+    if (header.empty()) return starts.pop_back();
     if (std::ssize(header) < kHeaderBytes) throw InputError("is cut short, in record {}", record);
     if (!starts_record(header)) throw InputError("the length of record {} is damaged, so no more can be found", record);
     const int64_t size = record_bytes(header);
     if (size > kMaxRecordBytes)
       throw InputError("record {} has {} bytes; the limit is {}", record, size, kMaxRecordBytes);
-    starts.push_back(shard.offset() - kHeaderBytes);
     if (!shard.skip(size - kHeaderBytes)) throw InputError("is cut short, in record {}", record);
   }
-  return starts;
 }
 
 const Feature* find(Features features, std::string_view name) {
@@ -126,7 +125,7 @@ Cell cell_of(Features features, const Feature& feature) {
 class TfRecordSource final : public RecordSource {
  public:
   TfRecordSource(const Paths& shards, const Opening& opening)
-      : files_(shards, {"TFRecord", starts_record, index_records, record_bytes}) {
+      : files_(shards, {"TFRecord", starts_record, index_records, record_bytes, true}, opening.notify) {
     std::vector<StoredColumn> stored;
     probe_records(0, [&](std::string_view example) {
       stored.clear();
