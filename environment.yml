@@ -29,6 +29,9 @@ dependencies:
   - libpng >=1.6,<2
   - xxhash >=0.8,<1
   - libcrc32c >=1.1,<2
+  # Remote storage
+  - libcurl >=8.10,<9
+  - pugixml >=1.14,<2
   # Plumbing
   - cli11 >=2.4,<3
   - fmt >=11,<12.2
