@@ -20,6 +20,8 @@ struct Run {
   int64_t iteration = 0;     ///< The updates made so far.
   /// If set, is told whenever more of Plan::gradients() is final: how many elements, counted from the front.
   std::function<void(size_t ready)> on_gradients;
+  /// If set, is called before the plan reads further into Plan::gradients(), and returns once that much may be read.
+  std::function<void(size_t needed)> await_gradients;
 };
 
 /// The cost of one op of a plan, after fusion.

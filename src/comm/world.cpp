@@ -9,7 +9,7 @@
 
 namespace convoy {
 
-std::unique_ptr<World> join_world() {
+std::unique_ptr<World> join_world(const WorldOptions& options) {
   // UCX, under MPI, would write its warnings among the results. Its hooks on malloc take 0.4 s to install, and serve
   // only RDMA. The user's own settings win.
   setenv("UCX_LOG_FILE", "stderr", 0);
@@ -20,7 +20,7 @@ std::unique_ptr<World> join_world() {
   void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);  // MPI's own plug-ins need its symbols. Never closed.
   void* entry = library != nullptr ? dlsym(library, "convoy_join_mpi") : nullptr;
   if (entry == nullptr) throw RunError("cannot load MPI: {}", dlerror());
-  return std::unique_ptr<World>(reinterpret_cast<decltype(&convoy_join_mpi)>(entry)());
+  return std::unique_ptr<World>(reinterpret_cast<decltype(&convoy_join_mpi)>(entry)(options));
 }
 
 }  // namespace convoy

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "comm/alarm.h"
 #include "core/collective.h"
 
 namespace convoy {
@@ -23,10 +25,17 @@ class World : public Collective {
   virtual std::vector<std::string> leave(const std::string& note) = 0;
 };
 
+struct WorldOptions {
+  std::string host;     ///< Ranks with the same one add up their gradients before any cross the network.
+  double timeout = 60;  ///< Seconds.
+  /// Is called once at most, on a thread of its own. If it returns, the whole job is aborted with status 1.
+  std::function<void(const Alarm&)> on_alarm;
+};
+
 /// Loads and starts MPI, which ends with the result. For once in a process.
-std::unique_ptr<World> join_world();
+std::unique_ptr<World> join_world(const WorldOptions& options = {});
 
 }  // namespace convoy
 
 /// The entry point of the module that holds MPI. The caller owns the result.
-extern "C" convoy::World* convoy_join_mpi();
+extern "C" convoy::World* convoy_join_mpi(const convoy::WorldOptions& options);

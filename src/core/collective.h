@@ -1,10 +1,34 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace convoy {
+
+/// The form in which numbers travel between ranks. They are added in fp32 whatever it is.
+enum class Compression : uint8_t { none, fp16, bf16 };
+
+constexpr auto names_of(Compression /*tag*/) { return std::to_array<std::string_view>({"none", "fp16", "bf16"}); }
+
+/// Sums over the ranks that go on while the caller computes. Every rank pushes buckets of the same sizes in the same
+/// order. The queue's end gives up those that were not popped, after which the ranks can only part.
+class SumQueue {
+ public:
+  virtual ~SumQueue() = default;
+
+  /// Starts Collective::sum() on values that nothing else may touch until they are popped.
+  virtual void push(std::span<float> bucket) = 0;
+  /// Waits for the oldest.
+  virtual void pop() = 0;
+
+  /// For how long, in all, some bucket has been travelling. The wait for other ranks to push theirs does not count.
+  virtual double busy_seconds() const = 0;
+};
 
 /// The ranks of one job. Every rank makes the same calls in the same order, from one thread.
 class Collective {
@@ -20,6 +44,9 @@ class Collective {
 
   /// Every rank's `bytes`, in the order of the ranks.
   virtual std::vector<std::string> gather_all(const std::string& bytes) = 0;
+
+  /// For long sums; one at a time. Without a wire between the ranks, each sum is made as it is pushed.
+  virtual std::unique_ptr<SumQueue> open_queue(Compression compression);
 };
 
 /// A job of one rank.

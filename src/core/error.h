@@ -26,6 +26,12 @@ class RunError : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
+/// A loss or a weight is not finite. A restart would only arrive there again.
+class DivergedError : public RunError {
+ public:
+  using RunError::RunError;
+};
+
 /// Calls `body`, and puts "`where`: " before the message of an InputError that it throws.
 template <typename Body>
 decltype(auto) in_context(std::string_view where, Body&& body) {

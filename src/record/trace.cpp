@@ -42,6 +42,12 @@ Activity Trace::switch_to(Activity activity) {
   return std::exchange(activity_, activity);
 }
 
+void Trace::recharge(Activity from, Activity to, double seconds) {
+  seconds = std::min(seconds, open_[from]);
+  open_.seconds[static_cast<size_t>(from)] -= seconds;
+  open_.seconds[static_cast<size_t>(to)] += seconds;
+}
+
 double Trace::end_iteration() {
   switch_to(activity_);
   TimeSplit iteration = std::exchange(open_, {});

@@ -44,6 +44,8 @@ class Trace {
     const Span span(*this, activity);
     return std::forward<Body>(body)();
   }
+  /// Charges to one activity some time of this iteration that was charged to another.
+  void recharge(Activity from, Activity to, double seconds);
   /// Closes an iteration, and returns the seconds of its step.
   double end_iteration();
 

@@ -42,7 +42,7 @@ void report_divergence(Engine& engine, const Graph& net, const Run& run, double 
       first < net.nodes().size()
           ? fmt::format("The first output that is not finite is that of {}", net.nodes()[first].origin)
           : "Every layer's output is finite, but their weighted sum is not";
-  throw RunError(
+  throw DivergedError(
       "the loss is {} in iteration {}, so training stopped before the update. {}. Try a lower base_lr, clip_gradients, "
       "or smaller inputs",
       std::isnan(loss) ? "NaN" : "infinite", run.iteration + 1, culprit);

@@ -43,6 +43,7 @@ struct Request {
   std::optional<double> epochs;
   std::optional<uint64_t> seed;
   std::optional<Shuffle> shuffle;
+  std::optional<Compression> compression;
 
   Preprocessing preprocessing;
   std::optional<Task::Kind> task;

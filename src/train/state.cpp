@@ -71,7 +71,7 @@ void save_state(Engine& engine, const CheckpointStore& store, int64_t iteration,
   state.fetch = [&](const std::string& name) {
     Tensor tensor = statistics.contains(name) ? statistics[name] : engine.backend().read(name);
     if (all_finite(tensor.values)) return tensor;
-    throw RunError(
+    throw DivergedError(
         "\"{}\" is not finite after iteration {}, so training stopped without saving it. Try a lower base_lr", name,
         iteration);
   };

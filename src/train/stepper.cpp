@@ -21,7 +21,7 @@ Stepper::Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t
   update_ = engine.compile(update_graph(net, recipe));
 }
 
-StepResult Stepper::step(const NextBatch& next_batch, int64_t iteration, float rate) {
+StepResult Stepper::step(const NextBatch& next_batch, int64_t iteration, float rate, std::span<double> riders) {
   Trace& trace = engine_.trace();
   StepResult result = {.outputs = outputs_};
 
@@ -30,7 +30,7 @@ StepResult Stepper::step(const NextBatch& next_batch, int64_t iteration, float r
     const Run run{.inputs = batch.inputs, .seed = seed_, .first_sample = batch.positions.begin, .iteration = iteration};
     Plan& plan = i == 0 ? *first_batch_ : *later_batch_;
     trace.time(Activity::compute, [&] { plan.run(run); });
-    add_outputs(plan, result);
+    add_outputs(plan, result, i + 1 == accumulation_ ? riders : std::span<double>());
     if (!std::isfinite(result.loss)) report_divergence(engine_, net_, run, result.loss);
   }
 
@@ -49,10 +49,12 @@ std::vector<OpProfile> Stepper::profile(const Batch& batch, int64_t iteration, f
 }
 
 /// The ranks meet here, so the sum of the gradients that follows is all transfer and no waiting.
-void Stepper::add_outputs(const Plan& plan, StepResult& result) {
+void Stepper::add_outputs(const Plan& plan, StepResult& result, std::span<double> riders) {
   std::vector<double> parts(1 + outputs_.size());
   for (size_t i = 0; i < parts.size(); ++i) parts[i] = plan.output(i)[0] / static_cast<double>(accumulation_);
+  parts.insert(parts.end(), riders.begin(), riders.end());
   engine_.peers().sum(parts);
+  std::ranges::copy(std::span(parts).last(riders.size()), riders.begin());
   result.loss += parts[0];
   for (size_t i = 0; i < outputs_.size(); ++i) result.outputs[i].value += parts[1 + i];
 }

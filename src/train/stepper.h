@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "data/loader.h"
 #include "graph/recipe.h"
@@ -25,13 +26,14 @@ class Stepper {
   /// `net` is built for this rank's share of the global batch. It and the engine must outlive the stepper.
   Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t global_batch, uint64_t seed);
 
-  /// Collective. If the loss is not finite, every rank throws the same RunError, and the parameters stay as they were.
-  StepResult step(const NextBatch& next_batch, int64_t iteration, float rate);
+  /// Collective. If the loss is not finite, every rank throws the same DivergedError before the update.
+  /// `riders` are summed over the ranks along with the loss, which spares them a meeting of their own.
+  StepResult step(const NextBatch& next_batch, int64_t iteration, float rate, std::span<double> riders = {});
   /// The same work on one batch, with each op timed, but without the sum of the gradients over the ranks.
   std::vector<OpProfile> profile(const Batch& batch, int64_t iteration, float rate);
 
  private:
-  void add_outputs(const Plan& plan, StepResult& result);
+  void add_outputs(const Plan& plan, StepResult& result, std::span<double> riders);
 
   Engine& engine_;
   const Graph& net_;

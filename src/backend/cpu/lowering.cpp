@@ -51,6 +51,9 @@ Lowering::Lowering(const Graph& graph, const CpuOptions& options)
 void Lowering::lower_node(const Node& node, const Rules& rules) {
   node_ = &node;
   program_.stages.push_back({describe_node(graph_, readers_, node)});
+  for (const ValueId value : node.inputs) {
+    if (value && graph_[value].variable >= 0) program_.stages.back().read.push_back(graph_[value].variable);
+  }
   rules.apply(*this, node.op);
   for (const ValueId value : node.outputs) {
     const int variable = graph_[value].variable;

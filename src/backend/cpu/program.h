@@ -59,7 +59,8 @@ struct Step {
 struct Stage {
   OpProfile description;
   std::vector<Step> steps;
-  std::vector<int> assigned;  ///< The graph's variables that it overwrites.
+  std::vector<int> read;      ///< The graph's variables that it reads,
+  std::vector<int> assigned;  ///< and those that it overwrites.
 };
 
 /// A graph, lowered to loops over buffers.

@@ -141,4 +141,4 @@ class MpiWorld final : public World {
 }  // namespace
 }  // namespace convoy
 
-extern "C" convoy::World* convoy_join_mpi() { return new convoy::MpiWorld(); }
+extern "C" convoy::World* convoy_join_mpi(const convoy::WorldOptions& /*options*/) { return new convoy::MpiWorld(); }
