@@ -12,7 +12,7 @@
 
 namespace convoy::cli {
 
-enum Status : uint8_t { kDone = 0, kRunFailed = 1, kBadInput = 2 };
+enum Status : uint8_t { kDone = 0, kRunFailed = 1, kBadInput = 2, kStopped = 75 };
 
 /// The values of all flags.
 struct Arguments {

@@ -88,7 +88,7 @@ Graph Evaluator::scoring_graph(const Graph& net) const {
   return with_outputs(net, outputs);
 }
 
-Evaluation Evaluator::evaluate(SkipList& skips) {
+Evaluation Evaluator::evaluate(SkipList& skips, const std::function<void()>& before_batch) {
   OutputTotals totals(graph_);
   std::optional<Meter> meter;
   if (measurement_) meter.emplace(*measurement_);
@@ -97,6 +97,7 @@ Evaluation Evaluator::evaluate(SkipList& skips) {
   loading_.skip_bad = skips.limit();
   Loader loader(dataset_, loading_);
   while (const Batch* batch = loader.next()) {
+    if (before_batch) before_batch();
     skips.add(dataset_, *batch);
     if (batch->rows.empty()) continue;
     const Plan& plan = plans_.run(*batch);

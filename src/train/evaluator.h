@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -34,8 +35,8 @@ class Evaluator {
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
 
-  /// Collective. Uses this rank's variables as they are.
-  Evaluation evaluate(SkipList& skips);
+  /// Collective. Uses this rank's variables as they are. `before_batch` may give the test up, by throwing on all ranks.
+  Evaluation evaluate(SkipList& skips, const std::function<void()>& before_batch = {});
 
   /// The outputs, then the metrics.
   std::vector<Criterion> criteria() const;

@@ -43,6 +43,8 @@ struct Request {
   std::optional<double> epochs;
   std::optional<uint64_t> seed;
   std::optional<Shuffle> shuffle;
+  std::optional<double> checkpoint_seconds;  ///< Zero for no checkpoints by the clock.
+  std::optional<double> time_limit;          ///< In seconds. Zero for none, not even Slurm's.
   std::optional<Compression> compression;
 
   Preprocessing preprocessing;
