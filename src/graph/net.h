@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/tensor.h"
@@ -15,6 +18,25 @@ namespace convoy {
 
 enum class Phase : uint8_t { train, test };
 
+/// What a net says of how a DataFrame stores one of its inputs, as CaffeOnSpark's nets do.
+struct FrameColumn {
+  enum class Kind : uint8_t {
+    numbers,  ///< A number, a list of them, or their text.
+    pixels,   ///< A byte for each value, channels last.
+    image,    ///< A JPEG or PNG file.
+  };
+
+  std::string name;  ///< Empty if the net's own source is no DataFrame.
+  Kind kind = Kind::numbers;
+  Shape shape;  ///< Of one sample, before the transform.
+  /// The columns that give each row's "id", "channels", "height", "width" and "encoded", where there are such.
+  std::map<std::string, std::string> details;
+};
+
+constexpr auto names_of(FrameColumn::Kind /*tag*/) {
+  return std::to_array<std::string_view>({"numbers", "pixels", "image"});
+}
+
 /// One source of samples, and the inputs of the graph that its columns fill.
 struct Feed {
   struct Column {
@@ -22,6 +44,7 @@ struct Feed {
     std::optional<Shape> shape;  ///< Of one sample after the transform, where the net fixes it; else the data decide.
     bool resizable = false;      ///< Whether the spatial extents of `shape` are only defaults, which the data override.
     bool is_map = false;  ///< Whether it labels each pixel of the first column, and so is cropped and turned with that.
+    std::optional<FrameColumn> stored;
   };
 
   Origin origin;
