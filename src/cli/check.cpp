@@ -18,7 +18,7 @@ std::string as_text(const DryRun& result) {
 }
 
 Report run(const Arguments& arguments, Collective& ranks, Console& console) {
-  const DryRun result = dry_run(arguments.file, arguments.request, arguments.workers.value_or(ranks.size()),
+  const DryRun result = dry_run(arguments.file, arguments.request, arguments.launch.workers.value_or(ranks.size()),
                                 arguments.threads, console.notifier());
   Json::Members blobs;
   for (const auto& [name, shape] : result.blobs) blobs.emplace_back(name, Json::array(shape.dims()));

@@ -8,6 +8,7 @@
 
 #include "cli/console.h"
 #include "cli/json.h"
+#include "launch/options.h"
 #include "train/request.h"
 
 namespace convoy::cli {
@@ -18,7 +19,7 @@ enum Status : uint8_t { kDone = 0, kRunFailed = 1, kBadInput = 2, kStopped = 75 
 struct Arguments {
   Request request;
   std::string file;  ///< What `check` checks.
-  std::optional<int> workers;
+  LaunchOptions launch;
   std::optional<int> threads;
   std::optional<Convolutions> convolutions;
   std::optional<int64_t> steps;
@@ -47,6 +48,7 @@ struct Command {
   std::string_view example;
   std::vector<std::string_view> flags;  ///< As parser.cpp names them.
   bool starts_workers = true;
+  bool resumes = false;  ///< Whether it stops in good order when a signal asks, and is restarted after a fault.
   /// Runs on every rank.
   Report (*run)(const Arguments& arguments, Collective& ranks, Console& console) = nullptr;
   std::vector<Command> subcommands;  ///< If there are any, one of them runs in its place.

@@ -5,6 +5,7 @@
 
 #include "cli/parser.h"
 #include "launch/job.h"
+#include "launch/stop.h"
 #include "launch/supervisor.h"
 
 namespace convoy::cli {
@@ -61,11 +62,12 @@ class Program {
     const auto& [command, arguments] = std::get<Invocation>(parsed);
 
     Console console(speaks_);
-    const int workers = arguments.workers.value_or(ranks.size());
+    const int workers = arguments.launch.workers.value_or(ranks.size());
     if (command.starts_workers && workers != ranks.size()) {
       if (ranks.size() == 1 && !supervisor_) return supervise(workers, words_, console.notifier());
       throw InputError("--workers is {}, but the launcher started {} ranks; leave it out", workers, ranks.size());
     }
+    if (command.resumes) catch_stop_signals();
     return verdict_on(command.run(arguments, ranks, console));
   }
 

@@ -42,7 +42,7 @@ class Flags {
         {"--skip-bad", [&] { add_skip_bad(); }},
         {"--batch", [&] { count("--batch", request_.batch, kMaxCount, "Samples in a batch on each rank"); }},
         {"--global-batch", [&] { count("--global-batch", request_.global_batch, kMaxCount, "On all ranks together"); }},
-        {"--workers", [&] { count("--workers", arguments_.workers, kMaxWorkers, "Ranks on this host"); }},
+        {"--workers", [&] { count("--workers", arguments_.launch.workers, kMaxWorkers, "Ranks on this host"); }},
         {"--threads", [&] { count("--threads", arguments_.threads, kMaxThreads, "Compute threads on each rank"); }},
         {"--steps", [&] { count("--steps,--iterations", arguments_.steps, kMaxCount, "Timed steps (default: 20)"); }},
         {"--iterations", [&] { count("--iterations", arguments_.steps, kMaxCount, "Score only the first N batches"); }},

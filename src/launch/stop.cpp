@@ -1,0 +1,54 @@
+#include "launch/stop.h"
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+
+namespace convoy {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::array kSignals = {SIGTERM, SIGINT, SIGUSR1};
+
+/// One Ctrl-C can arrive twice within this time: from the terminal, and through a launcher.
+constexpr std::chrono::milliseconds kEcho{250};
+
+std::atomic<bool> requested = false;
+std::atomic<Clock::time_point> first_interrupt;
+static_assert(decltype(first_interrupt)::is_always_lock_free);
+
+void on_signal(int number) {
+  requested = true;
+  if (number != SIGINT) return;
+  Clock::time_point first;
+  if (first_interrupt.compare_exchange_strong(first, Clock::now()) || Clock::now() - first < kEcho) return;
+  std::signal(SIGINT, SIG_DFL);
+  std::raise(SIGINT);
+}
+
+void change_mask(int how) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : kSignals) sigaddset(&signals, number);
+  pthread_sigmask(how, &signals, nullptr);
+}
+
+}  // namespace
+
+void catch_stop_signals() {
+  struct sigaction action = {};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
+  for (const int number : kSignals) sigaction(number, &action, nullptr);
+  release_stop_signals();
+}
+
+bool stop_requested() { return requested; }
+
+void hold_stop_signals() { change_mask(SIG_BLOCK); }
+
+void release_stop_signals() { change_mask(SIG_UNBLOCK); }
+
+}  // namespace convoy

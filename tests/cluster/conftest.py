@@ -1,0 +1,34 @@
+"""Fixtures for tests on several hosts."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+
+import pytest
+
+from hosts import Cluster, cluster, why_unavailable
+
+
+def unavailable(reason: str) -> None:
+    """Skips the test, but fails it in CI, where nobody would notice a skip."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def namespaces() -> None:
+    if reason := why_unavailable():
+        unavailable(reason)
+
+
+@pytest.fixture
+def make_hosts(namespaces: None, monkeypatch: pytest.MonkeyPatch) -> Iterator[Callable[..., Cluster]]:
+    """Takes the arguments of `cluster`. Then `convoy(..., "--hosts", hosts.names, under=hosts[0].prefix)` works."""
+    with ExitStack() as stack:
+
+        def make(count: int, rate: str | None = None, pinned: bool = False) -> Cluster:
+            hosts = stack.enter_context(cluster(count, rate, pinned))
+            for name, value in hosts.env.items():
+                monkeypatch.setenv(name, value)
+            return hosts
+
+        yield make
