@@ -1,19 +1,10 @@
 #include "cli/command.h"
 #include "cli/evaluation.h"
-#include "core/names.h"
+#include "train/schedule.h"
 #include "train/trainer.h"
 
 namespace convoy::cli {
 namespace {
-
-std::string format_recipe(const Recipe& recipe) {
-  const Schedule& schedule = recipe.schedule;
-  const bool is_linear = schedule.policy == Schedule::Policy::poly && schedule.power == 1;
-  return fmt::format(
-      "{} at a rate of {:.4g}{}, {}; weight decay {:.4g}", name_of(recipe.optimizer.rule), schedule.base,
-      schedule.warmup > 0 ? fmt::format(" after a warm-up of {}", count_of(schedule.warmup, "iteration")) : "",
-      is_linear ? "falling linearly to 0" : "lr_policy " + name_of(schedule.policy), recipe.weight_decay);
-}
 
 void print_plan(const Setup& setup, Console& console) {
   const Settings& settings = setup.settings;
@@ -24,7 +15,7 @@ void print_plan(const Setup& setup, Console& console) {
   console.print(fmt::format("net    {}{} parameters, {} of memory a rank",
                             settings.net.empty() ? "" : settings.net + ": ", setup.graph.parameter_count(),
                             format_bytes(setup.engine.memory_bytes())));
-  console.print("solver " + format_recipe(setup.solver.recipe));
+  console.print("solver " + summarize(setup.solver.recipe));
   console.print(fmt::format("ranks  {} of {}", ranks, count_of(settings.threads, "thread")));
   console.print(fmt::format("batch  {}{} a rank, {} global{}", settings.global_batch % ranks != 0 ? "up to " : "",
                             ceil_div(settings.global_batch, ranks), settings.global_batch,

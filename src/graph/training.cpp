@@ -9,6 +9,7 @@
 #include "graph/ops/rank_share.h"
 #include "graph/rewrite.h"
 #include "graph/simplify.h"
+#include "graph/updating.h"
 
 namespace convoy {
 namespace {
@@ -150,26 +151,7 @@ Graph update_graph(const Graph& net, const Recipe& recipe) {
   ValueIds gradients;
   for (const Variable& parameter : parameters) gradients.push_back(graph.add_variable(gradient_of(parameter)));
   const ValueId clip = recipe.clip_norm >= 0 ? graph.add(ClipFactor{recipe.clip_norm}, gradients) : ValueId{};
-  const float gradient_factor = 1 / static_cast<float>(recipe.accumulation);
-  const bool trusts = recipe.trust.policy != Trust::Policy::none;
-
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    const Variable& parameter = parameters[i];
-    ValueIds inputs{graph.add_variable(parameter), gradients[i], rate, clip};
-    if (trusts) inputs[Update::kRate] = graph.add(TrustedRate{recipe.trust, gradient_factor}, inputs, {parameter.name});
-    for (int k = 0; k < recipe.optimizer.histories(); ++k) {
-      inputs.push_back(graph.add_variable(
-          {.name = history_name(parameter.name, k), .role = Variable::Role::history, .shape = parameter.shape}));
-    }
-    const Update update{.optimizer = recipe.optimizer,
-                        .rate_multiplier = trusts ? 1 : parameter.rate_multiplier,
-                        .gradient_factor = gradient_factor,
-                        .decay = recipe.weight_decay * parameter.decay_multiplier,
-                        .regularizer = recipe.regularizer};
-    const ValueIds next = graph.add_node(update, inputs, {parameter.name});
-    graph.assign(inputs[Update::kWeight], next[0]);
-    for (int k = 0; k < recipe.optimizer.histories(); ++k) graph.assign(inputs[Update::kFirstHistory + k], next[k + 1]);
-  }
+  for (size_t i = 0; i < parameters.size(); ++i) add_update(graph, parameters[i], gradients[i], rate, clip, recipe);
   return graph;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <iterator>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -35,6 +37,26 @@ std::string later_parts(const Transform& transform) {
     text += fmt::format("{} {} {} {}\n", chosen->crop, chosen->mirror, chosen->flip, chosen->rotate);
   }
   return text;
+}
+
+/// The parts of a recipe that an identity leaves out while they have their defaults, as the first release did.
+std::map<std::string, std::string> optional_parts(const Recipe& recipe) {
+  const Optimizer::Blend& blend = recipe.optimizer.blend;
+  const int64_t base_batch = recipe.schedule.relative.base_batch;
+  return {{"min_lr", fmt::to_string(recipe.schedule.end)},
+          {"step_factors", fmt::to_string(recipe.schedule.factors)},
+          {"base_batch_size", base_batch > 0 ? fmt::to_string(base_batch) : "unset"},
+          {"rms_lr", fmt::to_string(blend.rate)},
+          {"rms_center", fmt::to_string(blend.centre)},
+          {"rms_period", fmt::to_string(blend.period)},
+          {"label_smoothing", fmt::to_string(recipe.label_smoothing)},
+          {"sync_batch_norm", fmt::to_string(recipe.sync_batch_norm)},
+          {"moving_average_fraction", recipe.statistics_keep ? fmt::to_string(*recipe.statistics_keep) : "unset"}};
+}
+
+std::map<std::string, std::string> with_defaults(std::map<std::string, std::string> identity) {
+  identity.merge(optional_parts({}));
+  return identity;
 }
 
 }  // namespace
@@ -73,9 +95,10 @@ std::vector<std::string> Settings::changes_since(const Settings& earlier) const 
   const std::map<std::string, std::string> in_words = {{"net", "layers in its net"},
                                                        {"transform_param", "preprocessing or transform_param"}};
   std::vector<std::string> changes;
-  for (const auto& [name, value] : identity) {
-    const auto found = earlier.identity.find(name);
-    if (found == earlier.identity.end()) {
+  const std::map<std::string, std::string> before = with_defaults(earlier.identity);
+  for (const auto& [name, value] : with_defaults(identity)) {
+    const auto found = before.find(name);
+    if (found == before.end()) {
       if (name == "weights") changes.emplace_back("it did not start from weights");
     } else if (found->second != value) {
       changes.push_back(fingerprints.contains(name)
@@ -90,12 +113,14 @@ std::map<std::string, std::string> describe(const Recipe& recipe) {
   const Optimizer& optimizer = recipe.optimizer;
   const Schedule& schedule = recipe.schedule;
   const Trust& trust = recipe.trust;
-  return {
+  const bool has_rms_decay =
+      optimizer.rule == Optimizer::Rule::rmsprop || optimizer.rule == Optimizer::Rule::rmsprop_warmup;
+  std::map<std::string, std::string> parts = {
       {"warm-up", fmt::format("{} iterations from {}", schedule.warmup, schedule.warmup_start)},
       {"LARS or LARC", fmt::format("{} ({}, {})", name_of(trust.policy), trust.coefficient, trust.decay)},
       {"type", name_of(optimizer.rule)},
       {"momentum", fmt::to_string(optimizer.momentum)},
-      {optimizer.rule == Optimizer::Rule::rmsprop ? "rms_decay" : "momentum2", fmt::to_string(optimizer.square_decay)},
+      {has_rms_decay ? "rms_decay" : "momentum2", fmt::to_string(optimizer.square_decay)},
       {"delta", fmt::to_string(optimizer.epsilon)},
       {"lr_policy", name_of(schedule.policy)},
       {"base_lr", fmt::to_string(schedule.base)},
@@ -107,6 +132,8 @@ std::map<std::string, std::string> describe(const Recipe& recipe) {
       {"regularization_type", name_of(recipe.regularizer)},
       {"clip_gradients", fmt::to_string(recipe.clip_norm)},
       {"iter_size", fmt::to_string(recipe.accumulation)}};
+  std::ranges::set_difference(optional_parts(recipe), optional_parts({}), std::inserter(parts, parts.end()));
+  return parts;
 }
 
 std::string fingerprint(const Graph& graph) {

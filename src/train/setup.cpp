@@ -8,6 +8,7 @@
 #include "train/best_model.h"
 #include "train/default_recipe.h"
 #include "train/inference.h"
+#include "train/schedule.h"
 #include "train/validation.h"
 #include "train/weights.h"
 
@@ -87,7 +88,7 @@ caffe::Solver resolve_solver(const Setup& setup, const Context& context) {
   const Request& request = setup.request;
   const int64_t rows = setup.dataset.rows();
   caffe::Solver solver = setup.problem.solver;
-  solver.recipe = resolve_recipe(setup, context);
+  solver.recipe = fitted_to_data(resolve_recipe(setup, context), rows, setup.global_batch);
   const double samples_per_iteration =
       static_cast<double>(setup.global_batch) * static_cast<double>(solver.recipe.accumulation);
   const auto iterations_in = [&](double epochs) {
@@ -176,8 +177,10 @@ void note_departures(const Setup& setup, const Context& context) {
   if (earlier->hosts.size() != setup.settings.hosts.size() && setup.loading.shuffle == Shuffle::shard) {
     context.notify("with --shuffle shard, another number of ranks takes the samples in another order");
   }
-  if (earlier->iterations != setup.solver.iterations && setup.solver.recipe.schedule.policy == Schedule::Policy::poly) {
-    context.notify("lr_policy poly follows the length of the run, so the rate changes with it");
+  const Schedule& schedule = setup.solver.recipe.schedule;
+  if (earlier->iterations != setup.solver.iterations && schedule.follows_length()) {
+    context.notify(fmt::format("lr_policy {} follows the length of the run, so the rate changes with it",
+                               name_of(schedule.policy)));
   }
 }
 

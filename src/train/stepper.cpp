@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "graph/training.h"
+#include "graph/with_recipe.h"
 #include "train/divergence.h"
 
 namespace convoy {
@@ -14,10 +15,12 @@ Stepper::Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t
     : engine_(engine), net_(net), accumulation_(recipe.accumulation), seed_(seed) {
   const double share =
       static_cast<double>(local_batch(global_batch, engine.ranks())) / static_cast<double>(global_batch);
-  const Graph gradients = gradient_graph(net, {.batch_share = share});
+  const Graph trained = with_recipe(net, recipe, engine.ranks().size(), engine.context().notify);
+  const Graph gradients = gradient_graph(trained, {.batch_share = share});
   for (const Output& output : gradients.outputs() | std::views::drop(1)) outputs_.push_back({output.name});
   first_batch_ = engine.compile(gradients);
-  if (accumulation_ > 1) later_batch_ = engine.compile(gradient_graph(net, {.batch_share = share, .accumulate = true}));
+  if (accumulation_ > 1)
+    later_batch_ = engine.compile(gradient_graph(trained, {.batch_share = share, .accumulate = true}));
   update_ = engine.compile(update_graph(net, recipe));
 }
 

@@ -29,6 +29,11 @@ class CaffeSolver : public test::CaffeFiles {
   }
 };
 
+/// The fields that Caffe itself has.
+auto caffes(const Optimizer& o) { return std::tie(o.rule, o.momentum, o.square_decay, o.epsilon); }
+auto caffes(const Schedule& s) { return std::tie(s.policy, s.base, s.gamma, s.power, s.step_size, s.steps); }
+auto caffes(const Recipe& r) { return std::tie(r.weight_decay, r.regularizer, r.clip_norm, r.accumulation); }
+
 std::string output_of(const Net& net) { return test::build(net).outputs().at(0).name; }
 
 TEST_F(CaffeSolver, EveryFieldArrives) {
@@ -37,9 +42,9 @@ TEST_F(CaffeSolver, EveryFieldArrives) {
       iter_size: 7 max_iter: 8 display: 9 average_loss: 10 test_interval: 11 test_iter: 12 test_initialization: false
       snapshot: 13 snapshot_prefix: "p" snapshot_after_train: false snapshot_format: HDF5 random_seed: 0 solver_mode: GPU
       weights: "a, b" weights: "c")");
-  EXPECT_THAT(read.recipe.optimizer, FieldsAre(Rule::adam, 0.5F, 0.75F, 0.125F));
-  EXPECT_THAT(read.recipe.schedule, FieldsAre(Policy::inv, 2, 3, 4, 0, testing::IsEmpty(), 0, 0));
-  EXPECT_THAT(read.recipe, FieldsAre(testing::_, testing::_, 5, Regularizer::l1, 6, 7, testing::_));
+  EXPECT_THAT(caffes(read.recipe.optimizer), FieldsAre(Rule::adam, 0.5F, 0.75F, 0.125F));
+  EXPECT_THAT(caffes(read.recipe.schedule), FieldsAre(Policy::inv, 2, 3, 4, 0, testing::IsEmpty()));
+  EXPECT_THAT(caffes(read.recipe), FieldsAre(5, Regularizer::l1, 6, 7));
   EXPECT_THAT(read, FieldsAre(testing::_, 8, 9, 10, 11, ElementsAre(12), false, 13, "p", false, true,
                               testing::Optional(0U), ElementsAre("a", "b", "c"), true, testing::_, testing::SizeIs(1)));
   EXPECT_THAT(notices_, testing::IsEmpty());
@@ -47,12 +52,14 @@ TEST_F(CaffeSolver, EveryFieldArrives) {
 
 TEST_F(CaffeSolver, DefaultsAreCaffes) {
   const Solver read = with("");
-  EXPECT_THAT(read.recipe, FieldsAre(FieldsAre(Rule::sgd, 0, 0, 1e-8F), testing::_, 0, Regularizer::l2, -1, 1,
-                                     FieldsAre(Trust::Policy::none, 0, 0)));
+  EXPECT_THAT(caffes(read.recipe.optimizer), FieldsAre(Rule::sgd, 0, 0, 1e-8F));
+  EXPECT_THAT(read.recipe, FieldsAre(testing::_, testing::_, 0, Regularizer::l2, -1, 1,
+                                     FieldsAre(Trust::Policy::none, 0, 0), 0, false, std::nullopt));
+  EXPECT_EQ(read.recipe.schedule.warmup, 0);
   EXPECT_FALSE(read.seed);
   EXPECT_FALSE(read.asks_for_gpu);
   EXPECT_TRUE(read.test_nets.empty());
-  EXPECT_THAT(with("solver_type: RMSPROP").recipe.optimizer, FieldsAre(Rule::rmsprop, 0, 0.99F, 1e-8F));
+  EXPECT_THAT(caffes(with("solver_type: RMSPROP").recipe.optimizer), FieldsAre(Rule::rmsprop, 0, 0.99F, 1e-8F));
 }
 
 TEST_F(CaffeSolver, TheForksWarmUpAndTrust) {
@@ -70,9 +77,52 @@ TEST_F(CaffeSolver, TheForksWarmUpAndTrust) {
 
   EXPECT_EQ(with("larc_eta: 3").recipe.trust.policy, none);
   EXPECT_THAT(notices_, ElementsAre("solver.prototxt:2: larc_eta has no effect with larc off"));
-  EXPECT_THAT([&] { with("larc: true larc_policy: 'auto'"); }, refuses("must be scale or clip"));
+  EXPECT_THAT([&] { with("larc: true larc_policy: 'auto'"); }, refuses("must be scale, clip or gradient"));
   EXPECT_THAT([&] { with("larc: true local_lr_auto: true"); }, refuses("exclude each other"));
   EXPECT_THAT([&] { with("warmup_iter: 1 rampup_interval: 1"); }, refuses("give only one"));
+}
+
+TEST_F(CaffeSolver, FieldsForLargeBatchesArrive) {
+  const Recipe recipe = with(R"(type: "RMSpropWarmup" rms_lr: 1 rms_center: 2 rms_period: 3 base_batch_size: 4
+      warmup_epochs: 0.5 warmup_start_lr: 5 step_epochs: [6, 7.5] label_smoothing: 0.25 sync_batch_norm: true
+      moving_average_fraction: 0)",
+                             {"lr_policy=multistep", "step_factors=8,9,10"})
+                            .recipe;
+  EXPECT_THAT(recipe.optimizer, FieldsAre(Rule::rmsprop_warmup, 0.9F, 0.99F, 1e-8F, FieldsAre(1, 2, 3, 0)));
+  EXPECT_THAT(recipe.schedule.relative, FieldsAre(0.5F, ElementsAre(6, 7.5F), 4));
+  EXPECT_THAT(recipe.schedule.factors, ElementsAre(8, 9, 10));
+  EXPECT_EQ(recipe.schedule.warmup_start, 5);
+  EXPECT_EQ(recipe.label_smoothing, 0.25F);
+  EXPECT_TRUE(recipe.sync_batch_norm);
+  EXPECT_EQ(recipe.statistics_keep, 0);
+
+  EXPECT_THAT(caffes(with("type: 'AdamW'").recipe.optimizer), FieldsAre(Rule::adamw, 0.9F, 0.999F, 1e-8F));
+  EXPECT_EQ(with("type: 'AdamW' momentum: 0").recipe.optimizer.momentum, 0);
+  EXPECT_THAT(with("type: 'LARS' trust_coefficient: 2").recipe.trust, FieldsAre(Trust::Policy::scale, 2, 0));
+  EXPECT_EQ(with("larc: true larc_policy: 'gradient'").recipe.trust.policy, Trust::Policy::gradient);
+  EXPECT_EQ(with("min_lr: 2", {"lr_policy=cosine"}).recipe.schedule.end, 2);
+  EXPECT_EQ(make_solver({.schedule = {.warmup = 9}}, {{"warmup_epochs=0"}}, notify_).recipe.schedule.warmup, 0);
+  EXPECT_THAT(notices_, testing::IsEmpty());
+
+  with("min_lr: 2 step_epochs: 1 trust_coefficient: 1 rms_lr: 1");
+  EXPECT_THAT(notices_, testing::AllOf(testing::SizeIs(4), testing::Each(testing::HasSubstr("has no effect with"))));
+}
+
+TEST_F(CaffeSolver, BadFieldsForLargeBatchesAreNamed) {
+  const std::vector<std::pair<std::string, std::string>> lines{
+      {"label_smoothing: 1", ":2: label_smoothing must be at least 0 and below 1"},
+      {"moving_average_fraction: -1", ":2: moving_average_fraction must be at least 0"},
+      {"base_batch_size: 0", ":2: base_batch_size must be at least 1"},
+      {"warmup_epochs: -1", ":2: warmup_epochs must not be negative"},
+      {"warmup_epochs: 1 warmup_iter: 1", ":2: warmup_epochs takes the place of"},
+      {"step_epochs: 1 stepvalue: 1", ":2: step_epochs takes the place of"},
+      {"step_epochs: [2, 1]", ":2: step_epochs must rise"},
+      {"stepvalue: [1, 2] step_factors: [1, 2]", "one for each step: 3, not 2"},
+      {"type: 'LARS' larc: true", ":2: type LARS excludes"},
+      {"type: 'LARS' trust_coefficient: 0", ":2: trust_coefficient must be above 0"},
+      {"type: 'RMSpropWarmup' rms_period: 0", ":2: rms_period must be above 0"},
+  };
+  for (const auto& [line, cause] : lines) EXPECT_THAT([&] { with(line, {"lr_policy=multistep"}); }, refuses(cause));
 }
 
 TEST_F(CaffeSolver, TestNetsComeInCaffesOrderEachInItsState) {
@@ -118,7 +168,7 @@ TEST_F(CaffeSolver, OverridesReplaceAnyField) {
                            {"base_lr=1e-3", "lr_policy=multistep", "stepvalue=10,20", "type='Nesterov'",
                             "random_seed=", "snapshot_prefix=a b,\"é\\", "weights=x,y", "solver_mode=cpu",
                             "test_iter=[5]", "test_interval=2", "test_state={ stage: 'other' }"});
-  EXPECT_THAT(read.recipe.schedule, FieldsAre(Policy::multistep, 1e-3F, 0, 0, 0, ElementsAre(10, 20), 0, 0));
+  EXPECT_THAT(caffes(read.recipe.schedule), FieldsAre(Policy::multistep, 1e-3F, 0, 0, 0, ElementsAre(10, 20)));
   EXPECT_EQ(read.recipe.optimizer.rule, Rule::nesterov);
   EXPECT_EQ(read.snapshot_prefix, "a b,\"é\\");
   EXPECT_THAT(read.weights, ElementsAre("x", "y"));
@@ -130,9 +180,9 @@ TEST_F(CaffeSolver, OverridesReplaceAnyField) {
 TEST_F(CaffeSolver, OverridesApplyToARecipe) {
   const Recipe recipe{{Rule::adam, 0.5F, 0.25F, 0.125F}, {Policy::step, 1, 2, 0, 3}, 4, Regularizer::l1, 5, 6};
   const Solver made = make_solver(recipe, {{"max_iter=7", "gamma=0.5", "test_iter=2"}}, notify_);
-  EXPECT_THAT(made.recipe, FieldsAre(FieldsAre(Rule::adam, 0.5F, 0.25F, 0.125F),
-                                     FieldsAre(Policy::step, 1, 0.5F, 0, 3, testing::IsEmpty(), 0, 0), 4,
-                                     Regularizer::l1, 5, 6, testing::_));
+  EXPECT_THAT(caffes(made.recipe.optimizer), FieldsAre(Rule::adam, 0.5F, 0.25F, 0.125F));
+  EXPECT_THAT(caffes(made.recipe.schedule), FieldsAre(Policy::step, 1, 0.5F, 0, 3, testing::IsEmpty()));
+  EXPECT_THAT(caffes(made.recipe), FieldsAre(4, Regularizer::l1, 5, 6));
   EXPECT_EQ(made.iterations, 7);
   EXPECT_FALSE(made.train_net);
   EXPECT_THAT(notices_, testing::IsEmpty());
@@ -182,7 +232,7 @@ TEST_F(CaffeSolver, BadSettingsAreNamed) {
       {"base_lr=fast", "--set base_lr=fast: base_lr should be a finite number"},
       {"base_lr=-1", "--set base_lr=-1: base_lr must not be negative"},
       {"base_lr=", "base_lr is missing"},
-      {"lr_policy=cosine", "--set lr_policy=cosine: lr_policy must be one of"},
+      {"lr_policy=plateau", "--set lr_policy=plateau: lr_policy must be one of"},
       {"lr_policy=step", "stepsize must be at least 1, not 0"},
       {"net=absent", "--set net=absent: net \"absent\" is not in the working directory"},
   };

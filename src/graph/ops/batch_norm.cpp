@@ -26,7 +26,7 @@ void BatchNorm::differentiate(Backward& backward) const {
                : backward.add_node(StoredStatistics{epsilon},
                                    {backward.input(kMean), backward.input(kVariance), backward.input(kCount)});
   const ValueIds gradients = backward.add_node(
-      BatchNormGradient{training},
+      BatchNormGradient{training, synchronized},
       {backward.gradient(), backward.input(kX), statistics[0], statistics[1], backward.input(kScale)});
   backward.give(kX, gradients[0]);
   backward.give(kScale, gradients[1]);

@@ -25,6 +25,8 @@ struct BatchNorm {
   bool training = true;
   float epsilon = 1e-5F;
   float keep = 0.9F;
+  /// Whether the batch is that of all ranks, which meet here and in the gradient. A run's choice, so not stored.
+  bool synchronized = false;
 
   static int64_t channels(const Shape& x) { return x.rank() > 1 ? x[1] : 1; }
 
@@ -44,6 +46,8 @@ ValueId add_batch_norm(Graph& graph, const BatchNorm& op, const ValueIds& inputs
 struct BatchNormGradient {
   static constexpr std::string_view kName = "BatchNormGradient";
   bool training = true;  ///< Whether the mean and the deviation depend on x.
+  /// Whether they depend on the other ranks' x too. dscale and dshift stay this rank's parts.
+  bool synchronized = false;
 
   Shapes infer(const InputShapes& in) const { return {in[0], in[2], in[2]}; }
 };

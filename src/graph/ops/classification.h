@@ -12,6 +12,7 @@ namespace convoy {
 
 /// The total is Σ -log softmax(scores)[label]; as in Caffe, no term is above -log(FLT_MIN). As in PyTorch, a
 /// class's weight multiplies its terms, and is also what each of its labels adds to a count of the `valid` ones.
+/// With a smoothing of s, a label's term is 1 - s times its own, plus s times the mean of those of all classes.
 ///
 /// (scores, labels, weights [classes] or absent) → loss, count
 struct SoftmaxLoss {
@@ -27,6 +28,7 @@ struct SoftmaxLoss {
   int64_t axis = 1;
   std::optional<int64_t> ignore_label;
   Normalization normalization = Normalization::valid;
+  float smoothing = 0;  ///< A run chooses it, so it is not stored.
 
   Shapes infer(const InputShapes& in) const;
   void differentiate(Backward& backward) const;

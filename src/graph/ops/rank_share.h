@@ -4,7 +4,8 @@
 
 namespace convoy {
 
-/// This rank's part of a count: count / divisor_for(Σ count over the ranks). The ranks meet here. (count) → share
+/// What turns this rank's mean into its part of the mean over all: divisor_for(count) / divisor_for(Σ count over the
+/// ranks). The ranks meet here. (count) → share
 struct RankShare {
   static constexpr std::string_view kName = "RankShare";
 

@@ -17,6 +17,7 @@ struct SigmoidLoss {
 
   std::optional<int64_t> ignore_label;
   Normalization normalization = Normalization::valid;
+  float smoothing = 0;  ///< How far each target moves towards ½. A run chooses it, so it is not stored.
 
   Shapes infer(const InputShapes& in) const;
   void differentiate(Backward& backward) const;

@@ -18,18 +18,34 @@ struct Optimizer {
                ///< v ← m v + (1 - m) u²;  w -= r u
     adam,      ///< With m = momentum, s = square_decay, and t the iteration counted from 1: h ← m h + (1 - m) g;
                ///< v ← s v + (1 - s) g²;  w -= r √(1 - sᵗ) / (1 - mᵗ) · h / (√v + epsilon)
+    adamw,     ///< PyTorch's: as adam, but with epsilon · √(1 - sᵗ), and the decay is no part of g: w -= r · its term
+    lars,      ///< As sgd, where weights have a Trust that scales, and vectors have neither that nor decay
+    rmsprop_warmup,  ///< With a from the Blend: v ← square_decay · v + (1 - square_decay) g²;
+                     ///< h ← momentum · h + (a + (1 - a) · blend.rate / rate / (√v + epsilon)) g;  w -= r h
+  };
+
+  /// ChainerMN's passage from RMSprop to SGD. In epoch e, with x = (e - centre) / period, the share of SGD is
+  /// a = ½ exp(2 x) while x < 0, and then min(½ + x, 1).
+  struct Blend {
+    float rate = 0;  ///< RMSprop's, which no schedule changes.
+    float centre = 0;
+    float period = 1;
+    double epochs_per_iteration = 0;
   };
 
   Rule rule = Rule::sgd;
   float momentum = 0;
   float square_decay = 0;
   float epsilon = 1e-8F;
+  Blend blend;
 
-  int histories() const { return rule == Rule::adadelta || rule == Rule::adam ? 2 : 1; }
+  bool is_adam() const { return rule == Rule::adam || rule == Rule::adamw; }
+  int histories() const { return is_adam() || rule == Rule::adadelta || rule == Rule::rmsprop_warmup ? 2 : 1; }
 };
 
 constexpr auto names_of(Optimizer::Rule /*tag*/) {
-  return std::to_array<std::string_view>({"sgd", "nesterov", "adagrad", "rmsprop", "adadelta", "adam"});
+  return std::to_array<std::string_view>(
+      {"sgd", "nesterov", "adagrad", "rmsprop", "adadelta", "adam", "adamw", "lars", "rmspropwarmup"});
 }
 
 /// What weight decay adds to the gradient: decay · w, or decay · sign(w).
@@ -59,18 +75,24 @@ struct Update {
 struct Trust {
   enum class Policy : uint8_t {
     none,
-    scale,  ///< r · t: LARS, and LARC that scales
-    clip,   ///< min(r, t): LARC that clips
+    scale,     ///< r · t: LARS, and LARC that scales
+    clip,      ///< min(r, t): LARC that clips
+    gradient,  ///< The rate stays, and g is multiplied by min(1, t), or by kBlindFactor if a norm is zero: CosmoFlow's
   };
+  static constexpr float kBlindFactor = 1 / 16000.0F;
 
   Policy policy = Policy::none;
   float coefficient = 0;
   float decay = 0;
 };
 
-constexpr auto names_of(Trust::Policy /*tag*/) { return std::to_array<std::string_view>({"none", "scale", "clip"}); }
+constexpr auto names_of(Trust::Policy /*tag*/) {
+  return std::to_array<std::string_view>({"none", "scale", "clip", "gradient"});
+}
 
-/// One parameter's rate, with g = gradient · clip · gradient_factor. (w, gradient, rate, clip or absent) → a scalar
+/// One parameter's own rate or, by the policy `gradient`, its own clip; with g = gradient · clip · gradient_factor.
+///
+/// (w, gradient, rate, clip or absent) → a scalar
 struct TrustedRate {
   static constexpr std::string_view kName = "TrustedRate";
   Trust trust;

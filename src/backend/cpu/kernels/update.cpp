@@ -14,15 +14,20 @@ namespace convoy::cpu::kernels::HWY_NAMESPACE {
 namespace {
 
 /// rule(g, h, v) moves the histories and returns what is taken from the weight.
-template <int kHistories, typename Rule>
+template <int kHistories, bool kDecaysApart = false, typename Rule>
 HWY_INLINE void apply(const Update& op, const UpdateOperands s, const Rule& rule) {
   const Vector factor = splat(s.clip * op.gradient_factor);
-  const Vector decay = splat(op.decay);
+  const Vector decay = splat(kDecaysApart ? op.decay * s.rate * op.rate_multiplier : op.decay);
   const bool by_sign = op.regularizer == Regularizer::l1;
   for_each_vector(s.count, [&](int64_t i, auto lanes) {
-    const Vector w = lanes.load(s.weight + i);
+    Vector w = lanes.load(s.weight + i);
     const Vector pull = by_sign ? hn::IfThenZeroElse(w == zeros(), hn::CopySign(splat(1), w)) : w;
-    const Vector g = hn::MulAdd(decay, pull, factor * lanes.load(s.gradient + i));
+    Vector g = factor * lanes.load(s.gradient + i);
+    if constexpr (kDecaysApart) {
+      w = hn::NegMulAdd(decay, pull, w);
+    } else {
+      g = hn::MulAdd(decay, pull, g);
+    }
     Vector h = lanes.load(s.first_history + i);
     Vector v = kHistories == 2 ? lanes.load(s.second_history + i) : zeros();
     lanes.store(w - rule(g, h, v), s.weight + i);
@@ -35,6 +40,38 @@ HWY_INLINE Vector blend(float keep, Vector old, Vector fresh) {
   return hn::MulAdd(splat(keep), old, splat(1 - keep) * fresh);
 }
 
+void update_by_adam(const Update& op, const UpdateOperands& operands) {
+  const Optimizer optimizer = op.optimizer;
+  const bool is_adamw = optimizer.rule == Optimizer::Rule::adamw;
+  const auto t = static_cast<double>(operands.iteration + 1);
+  const double root = std::sqrt(1 - std::pow(optimizer.square_decay, t));
+  const auto correction = static_cast<float>(root / (1 - std::pow(optimizer.momentum, t)));
+  const Vector rate = splat(operands.rate * op.rate_multiplier * correction);
+  const Vector epsilon = splat(is_adamw ? static_cast<float>(optimizer.epsilon * root) : optimizer.epsilon);
+  const auto rule = [&](Vector g, Vector& h, Vector& v) {
+    h = blend(optimizer.momentum, h, g);
+    v = blend(optimizer.square_decay, v, g * g);
+    return rate * h / (hn::Sqrt(v) + epsilon);
+  };
+  is_adamw ? apply<2, true>(op, operands, rule) : apply<2>(op, operands, rule);
+}
+
+void update_by_blend(const Update& op, const UpdateOperands& operands) {
+  const Optimizer optimizer = op.optimizer;
+  const double epoch = static_cast<double>(operands.iteration) * optimizer.blend.epochs_per_iteration;
+  const double x = (epoch - optimizer.blend.centre) / optimizer.blend.period;
+  const double a = x < 0 ? std::exp(2 * x) / 2 : std::min(0.5 + x, 1.0);
+  const Vector sgd = splat(static_cast<float>(a));
+  const Vector rmsprop =
+      splat(operands.rate > 0 ? static_cast<float>((1 - a) * optimizer.blend.rate / operands.rate) : 0);
+  const Vector rate = splat(operands.rate * op.rate_multiplier);
+  apply<2>(op, operands, [&](Vector g, Vector& h, Vector& v) {
+    v = blend(optimizer.square_decay, v, g * g);
+    h = hn::MulAdd(splat(optimizer.momentum), h, (sgd + rmsprop / (hn::Sqrt(v) + splat(optimizer.epsilon))) * g);
+    return rate * h;
+  });
+}
+
 void update_simd(const Update& op, const UpdateOperands& operands) {
   const float momentum = op.optimizer.momentum;
   const float square_decay = op.optimizer.square_decay;
@@ -42,6 +79,7 @@ void update_simd(const Update& op, const UpdateOperands& operands) {
   const Vector epsilon = splat(op.optimizer.epsilon);
   switch (op.optimizer.rule) {
     case Optimizer::Rule::sgd:
+    case Optimizer::Rule::lars:
       return apply<1>(op, operands, [&](Vector g, Vector& h, Vector& /*v*/) {
         h = hn::MulAdd(splat(momentum), h, rate * g);
         return h;
@@ -69,14 +107,10 @@ void update_simd(const Update& op, const UpdateOperands& operands) {
         return rate * step;
       });
     case Optimizer::Rule::adam:
-      const auto t = static_cast<double>(operands.iteration + 1);
-      const double correction = std::sqrt(1 - std::pow(square_decay, t)) / (1 - std::pow(momentum, t));
-      const Vector corrected = rate * splat(static_cast<float>(correction));
-      return apply<2>(op, operands, [&](Vector g, Vector& h, Vector& v) {
-        h = blend(momentum, h, g);
-        v = blend(square_decay, v, g * g);
-        return corrected * h / (hn::Sqrt(v) + epsilon);
-      });
+    case Optimizer::Rule::adamw:
+      return update_by_adam(op, operands);
+    case Optimizer::Rule::rmsprop_warmup:
+      return update_by_blend(op, operands);
   }
 }
 

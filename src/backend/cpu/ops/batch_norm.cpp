@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "backend/cpu/kernels/channels.h"
 #include "backend/cpu/ops/destination.h"
@@ -37,9 +39,57 @@ void channel_moments(Lowering& lowering, const ChannelMoments& /*op*/) {
   sums.merge_moments(lowering, {}, lowering.output());
 }
 
+/// Two numbers for each channel, and the count of the values that they come from.
+struct ChannelPairs {
+  Slot pairs;  ///< [2, channels]
+  int64_t channels = 0;
+  int64_t own_count = 0;
+  Slot shared_count;  ///< In place of `own_count`, once the ranks have met.
+
+  float count(const Task& task) const { return shared_count ? *task[shared_count] : static_cast<float>(own_count); }
+};
+
+/// Adds the step in which the ranks meet, in one sum. `to_terms` makes a rank's pair additive, and `from_totals` undoes
+/// that; each takes the two numbers and their count.
+ChannelPairs over_ranks(Lowering& lowering, const ChannelPairs& own, auto to_terms, auto from_totals) {
+  const int64_t channels = own.channels;
+  const Slot message = lowering.temporary(2 * (2 * channels + 1));
+  const Slot all = lowering.temporary(2 * channels + 1);
+  lowering.add_serial([=](const Task& task) {
+    const std::span terms(reinterpret_cast<double*>(task[message]), 2 * channels + 1);
+    std::copy_n(task[own.pairs], 2 * channels, terms.begin());
+    terms.back() = static_cast<double>(own.own_count);
+    for (int64_t c = 0; c < channels; ++c) to_terms(terms[c], terms[channels + c], terms.back());
+    task.ranks.sum(terms);
+    for (int64_t c = 0; c < channels; ++c) from_totals(terms[c], terms[channels + c], terms.back());
+    std::ranges::transform(terms, task[all], [](double total) { return static_cast<float>(total); });
+  });
+  return {.pairs = all, .channels = channels, .shared_count = all + 2 * channels};
+}
+
+/// The square of an fp32 mean is exact in double, so subtracting it loses nothing that fp32 values could have shown.
+ChannelPairs moments_over_ranks(Lowering& lowering, const ChannelPairs& own) {
+  const auto to_powers = [](double& mean, double& variance, double count) {
+    variance = count * (variance + mean * mean);
+    mean *= count;
+  };
+  const auto to_moments = [](double& sum, double& squares, double count) {
+    sum /= count;
+    squares = std::max(squares / count - sum * sum, 0.0);
+  };
+  return over_ranks(lowering, own, to_powers, to_moments);
+}
+
+ChannelPairs sums_over_ranks(Lowering& lowering, const ChannelPairs& own) {
+  const auto unchanged = [](double /*first*/, double /*second*/, double /*count*/) {};
+  return over_ranks(lowering, own, unchanged, unchanged);
+}
+
 void batch_statistics(Lowering& lowering, const BatchStatistics& op) {
   const int64_t channels = lowering.output_shape()[0];
-  const Slot moments = lowering.input(0);
+  const ChannelPairs own{lowering.input(0), channels, op.samples};
+  const ChannelPairs batch = op.norm.synchronized ? moments_over_ranks(lowering, own) : own;
+  const Slot moments = batch.pairs;
   const Slot old_mean = lowering.input(1);
   const Slot old_variance = lowering.input(2);
   const Slot old_count = lowering.input(3);
@@ -50,8 +100,9 @@ void batch_statistics(Lowering& lowering, const BatchStatistics& op) {
   const Slot new_count = old_count ? lowering.output(4) : Slot{};
   const float keep = op.norm.keep;
   const float weight = old_count ? 1 : 1 - keep;
-  const float unbias = op.samples > 1 ? static_cast<float>(op.samples) / static_cast<float>(op.samples - 1) : 1;
   lowering.add_serial([=](const Task& task) {
+    const float samples = batch.count(task);
+    const float unbias = samples > 1 ? samples / (samples - 1) : 1;
     for (int64_t c = 0; c < channels; ++c) {
       const float variance = task[moments][channels + c];
       task[mean][c] = task[moments][c];
@@ -106,6 +157,7 @@ void gradient_sums(Lowering& lowering, const GradientSums& /*op*/) {
 
 /// With r the inverse deviation and m the values a channel: dshift = Σ dy, dscale = r · Σ dy · (x - mean), and
 /// dx = scale · r · (dy - dshift / m - (x - mean) · r · dscale / m). With stored statistics, only dy is in the bracket.
+/// Synchronized, the bracket has the sums and the m of all ranks.
 void batch_norm_gradient(Lowering& lowering, const BatchNormGradient& op) {
   const Shape shape = lowering.input_shape(0);
   const int64_t channels = channels_of(shape);
@@ -121,15 +173,17 @@ void batch_norm_gradient(Lowering& lowering, const BatchNormGradient& op) {
   const Slot a = lowering.temporary(channels);
   const Slot b = lowering.temporary(channels);
   const Slot offset = lowering.temporary(channels);
-  const float share = op.training ? 1 / static_cast<float>(pixels_of(shape)) : 0;
+  const ChannelPairs own{sums, channels, pixels_of(shape)};
+  const ChannelPairs batch = op.synchronized && lowering.needs_output(0) ? sums_over_ranks(lowering, own) : own;
   lowering.add_serial([=](const Task& task) {
+    const float share = op.training ? 1 / batch.count(task) : 0;
     for (int64_t c = 0; c < channels; ++c) {
       const float r = task[inverse][c];
       task[dshift][c] = task[sums][c];
       task[dscale][c] = task[sums][channels + c] * r;
       task[a][c] = r * (scale ? task[scale][c] : 1);
-      task[b][c] = -task[a][c] * r * task[dscale][c] * share;
-      task[offset][c] = -task[a][c] * task[dshift][c] * share;
+      task[b][c] = -task[a][c] * r * (task[batch.pairs][channels + c] * r) * share;
+      task[offset][c] = -task[a][c] * task[batch.pairs][c] * share;
     }
   });
 

@@ -114,12 +114,10 @@ void check(const LabelUse& use, float label) {
 }
 
 /// Of a label that is not ignored. There may be no weights.
-float weight_of(const float* weights, float label) {
-  return weights != nullptr ? weights[static_cast<int64_t>(label)] : 1;
-}
+float weight_of(const float* weights, int64_t label) { return weights != nullptr ? weights[label] : 1; }
 
-/// Adds the steps of an op that averages score(line, its exponentials, label) over the labels that are not ignored,
-/// with the weights of their classes if it has any. `divisor` replaces their count, if it is given.
+/// Adds the steps of an op that sums score(line, its exponentials, label, the classes' weights or null) over the labels
+/// that are not ignored, and divides by the sum of their weights. `divisor` replaces that, if it is given.
 void add_mean_score(Lowering& lowering, int64_t axis, std::optional<int64_t> ignore_label,
                     std::optional<int64_t> divisor, auto score) {
   const Lines lines = Lines::of(lowering, 0, axis);
@@ -134,7 +132,7 @@ void add_mean_score(Lowering& lowering, int64_t axis, std::optional<int64_t> ign
     double valid = 0;
     for (const float label : std::span(task[labels], lines.view.lines())) {
       check(use, label);
-      if (!use.ignores(label)) valid += weight_of(task[weights], label);
+      if (!use.ignores(label)) valid += weight_of(task[weights], static_cast<int64_t>(label));
     }
     *task[count] = divisor ? static_cast<float>(*divisor) : static_cast<float>(valid);
   });
@@ -146,8 +144,7 @@ void add_mean_score(Lowering& lowering, int64_t axis, std::optional<int64_t> ign
                   for_each_softmax(task, lines, scores, [&](int64_t i, const Exponentials& p) {
                     const float label = task[labels][i];
                     if (use.ignores(label)) return;
-                    total += weight_of(task[weights], label) *
-                             score(lines.at(task[scores], i), p, static_cast<int64_t>(label));
+                    total += score(lines.at(task[scores], i), p, static_cast<int64_t>(label), task[weights]);
                   });
                   task[partials][task.index] = static_cast<float>(total);
                 },
@@ -174,15 +171,23 @@ std::optional<int64_t> fixed_count(const SoftmaxLoss& op, const Shape& scores) {
 }
 
 void softmax_loss(Lowering& lowering, const SoftmaxLoss& op) {
-  add_mean_score(lowering, op.axis, op.ignore_label, fixed_count(op, lowering.input_shape(0)),
-                 [](Line x, const Exponentials& p, int64_t label) {
-                   return std::min(std::log(p.total) + (p.top - x[label]), -std::log(FLT_MIN));  // Keeps a NaN.
-                 });
+  const auto score = [smoothing = op.smoothing](Line x, const Exponentials& p, int64_t label, const float* weights) {
+    const float log_total = std::log(p.total);
+    const auto term = [&](int64_t c) {
+      return weight_of(weights, c) * std::min(log_total + (p.top - x[c]), -std::log(FLT_MIN));  // Keeps a NaN.
+    };
+    if (smoothing == 0) return term(label);
+    double all = 0;
+    for (int64_t c = 0; c < x.size; ++c) all += term(c);
+    return std::lerp(term(label), static_cast<float>(all / static_cast<double>(x.size)), smoothing);
+  };
+  add_mean_score(lowering, op.axis, op.ignore_label, fixed_count(op, lowering.input_shape(0)), score);
 }
 
 void softmax_loss_gradient(Lowering& lowering, const SoftmaxLossGradient& gradient) {
   const Lines lines = Lines::of(lowering, 1, gradient.forward.axis);
   const LabelUse use{.ignore_label = gradient.forward.ignore_label};
+  const float smoothing = gradient.forward.smoothing;
   const Slot dloss = lowering.input(0);
   const Slot scores = lowering.input(1, lines.layout);
   const Slot labels = lowering.input(2);
@@ -191,13 +196,22 @@ void softmax_loss_gradient(Lowering& lowering, const SoftmaxLossGradient& gradie
   const Slot dscores = lowering.output_over(0, 1, lines.layout);
   lowering.add({lines.divide(lowering),
                 [=](const Task& task) {
+                  const int64_t classes = lines.view.extent;
                   const float factor = *task[dloss] / divisor_for(*task[count]);
+                  // Each class gets `spread` times its weight as a target, beside what the label's own class gets.
+                  const float spread = factor * smoothing / static_cast<float>(classes);
+                  float all_spread = 0;
+                  for (int64_t c = 0; c < classes && smoothing != 0; ++c)
+                    all_spread += spread * weight_of(task[weights], c);
                   for_each_softmax(task, lines, scores, [&](int64_t i, const Exponentials& p) {
-                    const float label = task[labels][i];
-                    const float weight = use.ignores(label) ? 0 : factor * weight_of(task[weights], label);
                     const Line dx = lines.at(task[dscores], i);
-                    p.store(weight, dx);
-                    if (!use.ignores(label)) dx[static_cast<int64_t>(label)] -= weight;
+                    if (use.ignores(task[labels][i])) return p.store(0, dx);
+                    const auto label = static_cast<int64_t>(task[labels][i]);
+                    const float own = factor * (1 - smoothing) * weight_of(task[weights], label);
+                    p.store(own + all_spread, dx);
+                    dx[label] -= own;
+                    for (int64_t c = 0; c < classes && smoothing != 0; ++c)
+                      dx[c] -= spread * weight_of(task[weights], c);
                   });
                 },
                 lines.scratch_floats()});
@@ -205,7 +219,7 @@ void softmax_loss_gradient(Lowering& lowering, const SoftmaxLossGradient& gradie
 
 void accuracy(Lowering& lowering, const Accuracy& op) {
   add_mean_score(lowering, op.axis, op.ignore_label, std::nullopt,
-                 [top_k = op.top_k](Line x, const Exponentials& /*p*/, int64_t label) {
+                 [top_k = op.top_k](Line x, const Exponentials& /*p*/, int64_t label, const float* /*weights*/) {
                    int64_t beaten = 0;
                    for (int64_t c = 0; c < x.size; ++c) beaten += x[c] < x[label] ? 1 : 0;
                    return x.size - beaten <= top_k ? 1.0F : 0.0F;

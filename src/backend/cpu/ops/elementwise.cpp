@@ -110,7 +110,7 @@ void rank_share(Lowering& lowering, const RankShare& /*op*/) {
   lowering.add_serial([=](const Task& task) {
     double all = *task[count];
     task.ranks.sum(std::span(&all, 1));
-    *task[share] = static_cast<float>(*task[count] / divisor_for(all));
+    *task[share] = static_cast<float>(divisor_for(*task[count]) / divisor_for(all));
   });
 }
 

@@ -18,14 +18,13 @@ struct Terms {
   Slot weights;
   AxisView view;
   std::optional<int64_t> ignore_label;
+  float smoothing;
 
   static Terms of(Lowering& lowering, const SigmoidLoss& op, int scores, int weights) {
     const Shape shape = lowering.input_shape(scores);
-    return {lowering.input(scores),
-            lowering.input(scores + 1),
-            lowering.input(weights),
-            {shape[0], channels_of(shape), shape.elements(2)},
-            op.ignore_label};
+    return {lowering.input(scores),  lowering.input(scores + 1),
+            lowering.input(weights), {shape[0], channels_of(shape), shape.elements(2)},
+            op.ignore_label,         op.smoothing};
   }
   int64_t size() const { return view.lines() * view.extent; }
   bool ignores(const Task& task, int64_t i) const {
@@ -33,7 +32,7 @@ struct Terms {
   }
   /// The factors of -log p and of -log(1 - p).
   std::pair<float, float> factors(const Task& task, int64_t i) const {
-    const float target = task[targets][i];
+    const float target = task[targets][i] + smoothing * (0.5F - task[targets][i]);
     return {weights ? target * task[weights][i / view.inner % view.extent] : target, 1 - target};
   }
 };

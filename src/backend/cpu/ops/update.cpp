@@ -76,10 +76,16 @@ void trusted_rate(Lowering& lowering, const TrustedRate& op) {
   const Slot rate = lowering.input(Update::kRate);
   const Slot clip = lowering.input(Update::kClip);
   lowering.add_serial([=, own = lowering.output()](const Task& task) {
+    const float clipped = clip ? *task[clip] : 1;
     const double w = weight_norm(task);
-    const double g = gradient_norm(task) * op.gradient_factor * (clip ? *task[clip] : 1);
-    const auto t = static_cast<float>(w > 0 && g > 0 ? op.trust.coefficient * w / (g + op.trust.decay * w) : 1);
-    *task[own] = op.trust.policy == Trust::Policy::clip ? std::min(*task[rate], t) : *task[rate] * t;
+    const double g = gradient_norm(task) * op.gradient_factor * clipped;
+    const bool is_blind = !(w > 0 && g > 0);
+    const auto t = static_cast<float>(is_blind ? 1 : op.trust.coefficient * w / (g + op.trust.decay * w));
+    if (op.trust.policy == Trust::Policy::gradient) {
+      *task[own] = clipped * (is_blind ? Trust::kBlindFactor : std::min(1.0F, t));
+    } else {
+      *task[own] = op.trust.policy == Trust::Policy::clip ? std::min(*task[rate], t) : *task[rate] * t;
+    }
   });
 }
 
