@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from hosts import Cluster, cluster, why_unavailable
+from slurm import Slurm, find_daemon, slurm_cluster
 
 
 def unavailable(reason: str) -> None:
@@ -32,3 +33,12 @@ def make_hosts(namespaces: None, monkeypatch: pytest.MonkeyPatch) -> Iterator[Ca
             return hosts
 
         yield make
+
+
+@pytest.fixture(scope="session")
+def slurm(namespaces: None, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Slurm]:
+    """`convoy(..., under=[*slurm.prefix, "srun", "--mpi=pmi2", "-n", 2])`, or `slurm("sbatch", script)`."""
+    if not (find_daemon("slurmctld") and find_daemon("slurmd")):
+        unavailable("Slurm is not installed; Debian's package is slurm-wlm")
+    with slurm_cluster(tmp_path_factory.mktemp("slurm")) as running:
+        yield running
