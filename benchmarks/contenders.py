@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, override
@@ -24,6 +25,7 @@ TORCH_MODES = {
 }
 TURN_SECONDS = 2.0
 MIN_STEPS = 2
+BEHIND = 0.85  # A mode below this share of the best one's speed in the first round takes no more turns.
 # PyTorch allocates its tensors anew in each step. Without huge pages, a third of its time can go to page faults.
 TORCH_HUGE_PAGES = os.environ.get("THP_MEM_ALLOC_ENABLE", "1")
 # A heap that never shrinks has no page faults at all, but takes more memory. The fastest mode is tried with it too.
@@ -101,27 +103,60 @@ class Convoy(Contender):
 
 
 class PyTorch(Contender):
-    """A process that sleeps between its turns, and so compiles only once."""
+    """Processes that sleep between their turns, and so compile only once. `ranks` has the words that start each."""
 
-    def __init__(self, mode: str, job: Job, *, keep_heap: bool = False) -> None:
+    def __init__(
+        self, name: str, job: Job, flags: Sequence[str], *, keep_heap: bool, ranks: Sequence[Sequence[str]]
+    ) -> None:
+        self.flags = flags
+        self.keeps_heap = keep_heap
         environment = torch_environment(job.threads) | (KEPT_HEAP_SETTINGS if keep_heap else {})
-        command = [sys.executable, str(Path(__file__).with_name("torch_worker.py")), *job.flags(), *TORCH_MODES[mode]]
-        self._worker = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
-        )
-        super().__init__(KEPT_HEAP if keep_heap else mode, job)
+        command = [sys.executable, str(Path(__file__).with_name("torch_worker.py")), *job.flags(), *flags]
+        self._workers = [
+            subprocess.Popen(
+                [*words, *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+            )
+            for words in ranks
+        ]
+        super().__init__(name, job)
 
     @override
     def run(self, steps: int) -> dict[str, Any]:
-        assert self._worker.stdin
-        assert self._worker.stdout
-        with contextlib.suppress(BrokenPipeError):  # A worker that has died gives no answer either.
-            print(steps, file=self._worker.stdin, flush=True)
-        if not (answer := self._worker.stdout.readline()):
-            sys.exit(f"{self.job.net}: PyTorch's {self.name} mode ended with status {self._worker.wait()}")
-        result: dict[str, Any] = json.loads(answer)
-        return result
+        for worker in self._workers:
+            with contextlib.suppress(BrokenPipeError):  # A worker that has died gives no answer either.
+                print(steps, file=worker.stdin, flush=True)
+        answers: list[dict[str, Any]] = []
+        for worker in self._workers:
+            if not (answer := worker.stdout and worker.stdout.readline()):
+                sys.exit(f"{self.job.net}: PyTorch's {self.name} mode ended with status {worker.wait()}")
+            answers.append(json.loads(answer))
+        return answers[0]
 
     def close(self) -> None:
-        if self._worker.returncode is None:
-            self._worker.communicate()
+        for worker in self._workers:
+            if worker.stdin:
+                worker.stdin.close()
+        for worker in self._workers:
+            worker.wait()
+
+
+def try_modes(
+    ours: Contender, stack: contextlib.ExitStack, ranks: Callable[[], Sequence[Sequence[str]]] = lambda: [[]]
+) -> tuple[list[PyTorch], list[PyTorch]]:
+    """Gives each of PyTorch's modes its first turn. Returns them all, and those that are fast enough for more."""
+    job = ours.job
+    peers: list[PyTorch] = []
+    running: list[PyTorch] = []
+    for mode in (*TORCH_MODES, KEPT_HEAP):
+        flags = max(peers, key=lambda other: other.speed).flags if mode == KEPT_HEAP else TORCH_MODES[mode]
+        peer = PyTorch(mode, job, flags, keep_heap=mode == KEPT_HEAP, ranks=ranks())
+        stack.callback(peer.close)
+        if peer.parameters != ours.parameters:
+            sys.exit(f"{job.net} has {ours.parameters} parameters in Convoy, but {peer.parameters} in PyTorch")
+        peers.append(peer)
+        running.append(peer)
+        best = max(other.speed for other in running)
+        for slow in [other for other in running if other.speed < BEHIND * best]:
+            slow.close()  # At once, since each holds gigabytes.
+            running.remove(slow)
+    return peers, running

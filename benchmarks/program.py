@@ -4,15 +4,16 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def convoy(*arguments: object) -> dict[str, Any]:
-    """The JSON result of a command. Exits with the command's messages if it fails."""
-    command = [os.environ.get("CONVOY_PROGRAM", str(ROOT / "convoy")), *map(str, arguments), "--json"]
+def convoy(*arguments: object, under: Sequence[str] = ()) -> dict[str, Any]:
+    """The JSON result of a command, run after the words `under`. Exits with the command's messages if it fails."""
+    command = [*under, os.environ.get("CONVOY_PROGRAM", str(ROOT / "convoy")), *map(str, arguments), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         sys.exit(f"{done.stderr}{done.stdout}{' '.join(command)} ended with status {done.returncode}")

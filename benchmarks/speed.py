@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import report
-from contenders import TORCH_MODES, Convoy, Job, PyTorch
+from contenders import Convoy, Job, try_modes
 from program import ROOT
 
 BATCHES = {
@@ -22,27 +22,13 @@ BATCHES = {
     "mobilenet-v2": 16,
     "cosmoflow-sc18": 1,
 }
-BEHIND = 0.85  # A mode below this share of the best one's speed in the first round takes no more turns.
 
 
 def race(job: Job, rounds: int, *, one_thread: bool) -> report.Record:
     ours = Convoy("Convoy", job)
     single = Convoy("Convoy on one thread", dataclasses.replace(job, threads=1)) if one_thread else None
-    peers: list[PyTorch] = []
-    running: list[PyTorch] = []
     with contextlib.ExitStack() as stack:
-        for mode in (*TORCH_MODES, None):
-            peer = PyTorch(mode or max(peers, key=lambda other: other.speed).name, job, keep_heap=mode is None)
-            stack.callback(peer.close)
-            if peer.parameters != ours.parameters:
-                sys.exit(f"{job.net} has {ours.parameters} parameters in Convoy, but {peer.parameters} in PyTorch")
-            peers.append(peer)
-            running.append(peer)
-            best = max(other.speed for other in running)
-            for slow in [other for other in running if other.speed < BEHIND * best]:
-                slow.close()  # At once, since each holds gigabytes.
-                running.remove(slow)
-
+        peers, running = try_modes(ours, stack)
         for _ in range(rounds - 1):
             for contender in (*running, ours, single):
                 if contender:

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "train/benchmark.h"
+#include "train/sum_benchmark.h"
 
 namespace convoy::cli {
 namespace {
@@ -44,8 +45,24 @@ std::string layers_as_text(const BenchmarkResult& result) {
                      result.roofline.flops / 1e9, result.roofline.bytes / 1e9);
 }
 
+Report time_sums(const Arguments& arguments, Collective& ranks) {
+  std::vector<Json> rows;
+  std::string text = "     bytes  latency, µs  bus Gbit/s\n";
+  const std::vector<SumTiming> timings =
+      benchmark_sums(ranks, arguments.request.compression.value_or(Compression::none));
+  for (const SumTiming& timing : timings) {
+    rows.push_back(
+        Json::object({{"bytes", timing.bytes}, {"latency_us", 1e6 * timing.seconds}, {"bus_gbps", timing.bus_gbps}}));
+    text += fmt::format("{:10} {:12.1f} {:11.3f}\n", timing.bytes, 1e6 * timing.seconds, timing.bus_gbps);
+  }
+  return {.json = Json::object(
+              {{"allreduce", Json::array(rows)}, {"bus_gbps", timings.back().bus_gbps}, {"workers", ranks.size()}}),
+          .text = text};
+}
+
 Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   const Context context = make_context(arguments, ranks, console);
+  if (arguments.allreduce) return time_sums(arguments, ranks);
   const BenchmarkResult result =
       benchmark(arguments.request, arguments.steps.value_or(kDefaultSteps), arguments.layers, context);
   Json::Members keys = {{"samples_per_s", result.samples_per_second},
@@ -77,13 +94,14 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
 }  // namespace
 
 Command bench_command() {
-  return {.name = "bench",
-          .caffe_name = "time",
-          .summary = "Time whole training steps on synthetic data",
-          .example = "--net resnet50 --batch 16",
-          .flags = {"--net", "--model", "--weights", "--data", "--batch", "--global-batch", "--steps", "--layers",
-                    "--set", "--workers", "--threads", "--convolutions", "--device", "--seed"},
-          .run = run};
+  return {
+      .name = "bench",
+      .caffe_name = "time",
+      .summary = "Time whole training steps on synthetic data",
+      .example = "--net resnet50 --batch 16",
+      .flags = {"--net", "--model", "--weights", "--data", "--batch", "--global-batch", "--steps", "--layers", "--set",
+                "--workers", "--threads", "--convolutions", "--device", "--seed", "--compress", "--allreduce"},
+      .run = run};
 }
 
 }  // namespace convoy::cli

@@ -26,6 +26,8 @@ struct Arguments {
   std::optional<int64_t> shards;
   std::optional<int64_t> shorter_side;
   bool layers = false;
+  bool allreduce = false;
+  std::string scaling;  ///< A list of numbers of ranks.
 };
 
 /// Claims this rank's threads and memory. Collective.

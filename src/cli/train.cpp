@@ -104,7 +104,7 @@ Command train_command() {
                     "--batch",        "--global-batch",  "--epochs", "--set",         "--task",    "--classes",
                     "--ignore-label", "--class-weights", "--freeze", "PREPROCESSING", "--augment", "--workers",
                     "--threads",      "--convolutions",  "--device", "--seed",        "--shuffle", "--out",
-                    "--snapshot",     "--best",          "--top-k",  "--skip-bad"},
+                    "--snapshot",     "--best",          "--top-k",  "--skip-bad",    "--compress"},
           .run = run};
 }
 

@@ -151,7 +151,8 @@ Graph update_graph(const Graph& net, const Recipe& recipe) {
   ValueIds gradients;
   for (const Variable& parameter : parameters) gradients.push_back(graph.add_variable(gradient_of(parameter)));
   const ValueId clip = recipe.clip_norm >= 0 ? graph.add(ClipFactor{recipe.clip_norm}, gradients) : ValueId{};
-  for (size_t i = 0; i < parameters.size(); ++i) add_update(graph, parameters[i], gradients[i], rate, clip, recipe);
+  // The last layers come first, as their gradients are the first to return from the other ranks.
+  for (size_t i = parameters.size(); i-- > 0;) add_update(graph, parameters[i], gradients[i], rate, clip, recipe);
   return graph;
 }
 

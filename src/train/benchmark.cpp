@@ -65,7 +65,7 @@ BenchmarkResult benchmark(const Request& request, int64_t steps, bool time_ops, 
   const uint64_t seed = request.seed.value_or(0);
 
   Engine engine(context);
-  Stepper stepper(engine, graph, recipe, global_batch, seed);
+  Stepper stepper(engine, graph, recipe, global_batch, seed, request.compression.value_or(Compression::none));
   for (const ValueId input : graph.inputs()) engine.reserve(float_bytes(graph.shape(input).elements()));
   initialize(engine,
              problem.solver.weights.empty() ? stand_in_weights(graph, Random(seed))

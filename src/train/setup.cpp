@@ -207,7 +207,8 @@ Setup::Setup(Request asked, const Context& context)
       graph(resolve_graph(*this, context)),
       weights(load_weights(problem, graph, fitting, context.notify)),
       engine(context),
-      stepper(engine, graph, solver.recipe, global_batch, loading.seed) {
+      stepper(engine, graph, solver.recipe, global_batch, loading.seed,
+              request.compression.value_or(Compression::none)) {
   if (auto& snapshot = problem.snapshot) {
     weights.merge(in_context(request.snapshot, [&] { return take_histories(*snapshot, solver, graph, weights); }));
   }

@@ -11,7 +11,8 @@
 
 namespace convoy {
 
-Stepper::Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t global_batch, uint64_t seed)
+Stepper::Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t global_batch, uint64_t seed,
+                 Compression compression)
     : engine_(engine), net_(net), accumulation_(recipe.accumulation), seed_(seed) {
   const double share =
       static_cast<double>(local_batch(global_batch, engine.ranks())) / static_cast<double>(global_batch);
@@ -22,6 +23,15 @@ Stepper::Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t
   if (accumulation_ > 1)
     later_batch_ = engine.compile(gradient_graph(trained, {.batch_share = share, .accumulate = true}));
   update_ = engine.compile(update_graph(net, recipe));
+  sum_ = std::make_unique<GradientSum>(engine.ranks(), first_batch_->gradients(), compression);
+}
+
+/// A wait is for the link while buckets are travelling, and otherwise for a slower rank.
+template <typename Wait>
+void Stepper::await_ranks(const Wait& wait) {
+  const double busy_before = sum_->busy_seconds();
+  engine_.trace().time(Activity::peers, wait);
+  engine_.trace().recharge(Activity::peers, Activity::transfer, sum_->busy_seconds() - busy_before);
 }
 
 StepResult Stepper::step(const NextBatch& next_batch, int64_t iteration, float rate, std::span<double> riders) {
@@ -29,18 +39,22 @@ StepResult Stepper::step(const NextBatch& next_batch, int64_t iteration, float r
   StepResult result = {.outputs = outputs_};
 
   for (int64_t i = 0; i < accumulation_; ++i) {
+    const bool is_last = i + 1 == accumulation_;
     const Batch& batch = trace.time(Activity::input, next_batch);
-    const Run run{.inputs = batch.inputs, .seed = seed_, .first_sample = batch.positions.begin, .iteration = iteration};
+    Run run{.inputs = batch.inputs, .seed = seed_, .first_sample = batch.positions.begin, .iteration = iteration};
+    if (is_last) run.on_gradients = [this](size_t ready) { sum_->send(ready); };
     Plan& plan = i == 0 ? *first_batch_ : *later_batch_;
     trace.time(Activity::compute, [&] { plan.run(run); });
-    add_outputs(plan, result, i + 1 == accumulation_ ? riders : std::span<double>());
+    add_outputs(plan, result, is_last ? riders : std::span<double>());
     if (!std::isfinite(result.loss)) report_divergence(engine_, net_, run, result.loss);
   }
 
-  trace.time(Activity::transfer, [&] { engine_.ranks().sum(first_batch_->gradients()); });
-
+  // Each parameter is updated as soon as its own sum is there.
   const std::array inputs = {std::span<const float>(&rate, 1)};
-  trace.time(Activity::update, [&] { update_->run({.inputs = inputs, .iteration = iteration}); });
+  const auto await_sums = [this](size_t needed) { await_ranks([&] { sum_->await(needed); }); };
+  trace.time(Activity::update,
+             [&] { update_->run({.inputs = inputs, .iteration = iteration, .await_gradients = await_sums}); });
+  sum_->finish();
   return result;
 }
 
@@ -51,12 +65,11 @@ std::vector<OpProfile> Stepper::profile(const Batch& batch, int64_t iteration, f
   return ops;
 }
 
-/// The ranks meet here, so the sum of the gradients that follows is all transfer and no waiting.
 void Stepper::add_outputs(const Plan& plan, StepResult& result, std::span<double> riders) {
   std::vector<double> parts(1 + outputs_.size());
   for (size_t i = 0; i < parts.size(); ++i) parts[i] = plan.output(i)[0] / static_cast<double>(accumulation_);
   parts.insert(parts.end(), riders.begin(), riders.end());
-  engine_.peers().sum(parts);
+  await_ranks([&] { engine_.ranks().sum(parts); });
   std::ranges::copy(std::span(parts).last(riders.size()), riders.begin());
   result.loss += parts[0];
   for (size_t i = 0; i < outputs_.size(); ++i) result.outputs[i].value += parts[1 + i];

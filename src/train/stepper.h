@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "comm/gradient_sum.h"
 #include "data/loader.h"
 #include "graph/recipe.h"
 #include "record/metrics.h"
@@ -24,7 +25,8 @@ class Stepper {
   using NextBatch = std::function<const Batch&()>;
 
   /// `net` is built for this rank's share of the global batch. It and the engine must outlive the stepper.
-  Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t global_batch, uint64_t seed);
+  Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t global_batch, uint64_t seed,
+          Compression compression = Compression::none);
 
   /// Collective. If the loss is not finite, every rank throws the same DivergedError before the update.
   /// `riders` are summed over the ranks along with the loss, which spares them a meeting of their own.
@@ -33,6 +35,8 @@ class Stepper {
   std::vector<OpProfile> profile(const Batch& batch, int64_t iteration, float rate);
 
  private:
+  template <typename Wait>
+  void await_ranks(const Wait& wait);
   void add_outputs(const Plan& plan, StepResult& result, std::span<double> riders);
 
   Engine& engine_;
@@ -43,6 +47,7 @@ class Stepper {
   std::unique_ptr<Plan> first_batch_;  ///< Sets the gradients.
   std::unique_ptr<Plan> later_batch_;  ///< Adds to them, if there is accumulation.
   std::unique_ptr<Plan> update_;
+  std::unique_ptr<GradientSum> sum_;
 };
 
 /// This rank's part of a global batch. Throws an InputError if some rank would have none.

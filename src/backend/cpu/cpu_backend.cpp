@@ -30,7 +30,9 @@ class CpuPlan final : public Plan {
       : device_(device),
         program_(std::move(program)),
         addresses_(program_.buffers.size()),
-        gradients_(device.variables.gradients(graph)) {
+        gradients_(device.variables.gradients(graph)),
+        needed_before_(program_.stages.size()),
+        ready_after_(program_.stages.size()) {
     for (const ValueId input : graph.inputs()) input_sizes_.push_back(graph.shape(input).elements());
     for (const Output& output : graph.outputs()) outputs_.emplace_back(graph.shape(output.value).elements());
     for (size_t i = 0; i < addresses_.size(); ++i) {
@@ -69,21 +71,21 @@ class CpuPlan final : public Plan {
  private:
   int64_t all_scratch_floats() const { return device_.team.size() * program_.scratch_floats; }
 
-  /// Finds the stages after which more of the gradients is final.
+  /// Finds how much of the gradients each stage needs, and how much the plan is done with after it. A gradient may be
+  /// read after it is assigned, where it is an activation's as well.
   void schedule_gradients(const Graph& graph) {
-    std::map<size_t, size_t> stage_by_offset;
-    for (size_t stage = 0; stage < program_.stages.size(); ++stage) {
-      for (const int index : program_.stages[stage].assigned) {
-        const Variable& variable = graph.variables()[index];
-        if (variable.role != Variable::Role::gradient) continue;
-        stage_by_offset[device_.variables.at(variable.name).values.data() - gradients_.data()] = stage;
-      }
+    std::map<size_t, Range> uses;  // By where the gradient ends.
+    for (const Buffer& buffer : program_.buffers) {
+      if (buffer.kind != Buffer::Kind::variable || buffer.stages.end == 0) continue;
+      const Variable& variable = graph.variables()[buffer.index];
+      if (variable.role != Variable::Role::gradient) continue;
+      const std::span<float> values = device_.variables.at(variable.name).values;
+      uses[values.data() - gradients_.data() + round_up(std::ssize(values), kLineFloats)] = buffer.stages;
     }
-    ready_after_.resize(program_.stages.size());
-    size_t latest = 0;
-    for (auto next = stage_by_offset.begin(); next != stage_by_offset.end();) {
-      latest = std::max(latest, next->second);
-      ready_after_[latest] = ++next == stage_by_offset.end() ? gradients_.size() : next->first;
+    for (int64_t last = 0; const auto& [end, stages] : uses) {
+      needed_before_[stages.begin] = end;
+      last = std::max(last, stages.end - 1);
+      ready_after_[last] = end;
     }
   }
 
@@ -102,6 +104,7 @@ class CpuPlan final : public Plan {
   }
 
   void run_stage(size_t stage, const Run& run) {
+    if (needed_before_[stage] != 0 && run.await_gradients) run.await_gradients(needed_before_[stage]);
     const Task prototype{0, {}, device_.workspace.floats().data(), addresses_, run, device_.ranks};
     for (const Step& step : program_.stages[stage].steps) device_.team.run(step, prototype, program_.scratch_floats);
     if (ready_after_[stage] != 0 && run.on_gradients) run.on_gradients(ready_after_[stage]);
@@ -113,7 +116,8 @@ class CpuPlan final : public Plan {
   std::vector<size_t> input_sizes_;
   std::vector<std::vector<float>> outputs_;
   std::span<float> gradients_;
-  std::vector<size_t> ready_after_;  ///< For each stage, how much of gradients_ is final; zero if no more than before.
+  std::vector<size_t> needed_before_;  ///< For each stage, how much of gradients_ it reads;
+  std::vector<size_t> ready_after_;    ///< and how much is final after it, or zero if no more than before.
 };
 
 class CpuBackend final : public Backend {

@@ -51,15 +51,11 @@ Lowering::Lowering(const Graph& graph, const CpuOptions& options)
 void Lowering::lower_node(const Node& node, const Rules& rules) {
   node_ = &node;
   program_.stages.push_back({describe_node(graph_, readers_, node)});
-  for (const ValueId value : node.inputs) {
-    if (value && graph_[value].variable >= 0) program_.stages.back().read.push_back(graph_[value].variable);
-  }
   rules.apply(*this, node.op);
   for (const ValueId value : node.outputs) {
     const int variable = graph_[value].variable;
     if (variable < 0) continue;
-    copy({fetch(value, Layout::plain)}, {variable_slots_[variable]}, 1, graph_.shape(value).elements());
-    program_.stages.back().assigned.push_back(variable);
+    copy({fetch(value, Layout::plain)}, {touch(variable_slots_[variable])}, 1, graph_.shape(value).elements());
   }
 }
 
@@ -166,7 +162,8 @@ Slot Lowering::add_buffer(const Buffer& buffer) {
 }
 
 Slot Lowering::touch(Slot slot) {
-  program_.buffers[slot.buffer].stages.end = stage() + 1;
+  Range& stages = program_.buffers[slot.buffer].stages;
+  stages = {stages.end == 0 ? stage() : stages.begin, stage() + 1};
   return slot;
 }
 

@@ -27,7 +27,7 @@ struct Buffer {
   Kind kind = Kind::arena;
   int index = 0;  ///< Among the graph's inputs, variables or outputs.
   int64_t floats = 0;
-  Range stages;        ///< Those during which an arena buffer holds something.
+  Range stages;        ///< From the first that uses it to the last.
   int64_t offset = 0;  ///< In the arena.
 };
 
@@ -59,8 +59,6 @@ struct Step {
 struct Stage {
   OpProfile description;
   std::vector<Step> steps;
-  std::vector<int> read;      ///< The graph's variables that it reads,
-  std::vector<int> assigned;  ///< and those that it overwrites.
 };
 
 /// A graph, lowered to loops over buffers.

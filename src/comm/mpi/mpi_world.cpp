@@ -1,44 +1,20 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <chrono>
 #include <filesystem>
-#include <thread>
+#include <utility>
 
+#include "comm/mpi/deadline.h"
+#include "comm/mpi/driver.h"
 #include "comm/world.h"
 
-// MPI's own errors keep their default, which ends the job: no call can be trusted after one.
-
-namespace convoy {
+namespace convoy::mpi {
 namespace {
 
-using namespace std::chrono_literals;
+using Poll = Driver::Poll;
 
 /// Sums travel in pieces of this size: it keeps counts within an int, and MPI's scratch memory small.
 constexpr size_t kPieceBytes = size_t{4} << 20;
-
-/// Completes a request. MPI_Wait would spin for as long as the slowest rank takes; this polls hard only for `patience`,
-/// and then sleeps for a sixteenth of the time so far, so that it is never late by much.
-void wait(MPI_Request& request, std::chrono::nanoseconds patience) {
-  constexpr int kTestsPerTurn = 16;  // A collective advances only inside MPI's calls, and by one stage in each.
-  const auto start = std::chrono::steady_clock::now();
-  while (true) {
-    for (int test = 0; test < kTestsPerTurn; ++test) {
-      int done = 0;
-      MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-      if (done != 0) return;
-    }
-    const std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - start;
-    if (waited < patience) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 16, 1ms));
-    }
-  }
-}
-
-void wait_for_peers(MPI_Request& request) { wait(request, 1ms); }
-void wait_for_transfer(MPI_Request& request) { wait(request, 50ms); }
 
 /// MPICH 5 keeps the name of its shared memory until MPI_Finalize, so each killed job would leave megabytes of it
 /// behind. Once every rank has it open, the name is of no use.
@@ -52,17 +28,29 @@ void unlink_shared_memory() {
 
 class MpiWorld final : public World {
  public:
-  MpiWorld() {
+  explicit MpiWorld(WorldOptions options) : options_(std::move(options)) {
+    constexpr double kLeastSecondsToJoin = 60;
+    const Deadline deadline(Alarm::Cause::joining, std::max(options_.timeout, kLeastSecondsToJoin), options_);
     int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
-    call_roll(false);
+    complete([&](MPI_Request* request) { MPI_Comm_idup(MPI_COMM_WORLD, &bucket_roll_calls_, request); });
+
+    std::vector<Identity> ranks(size_);
+    std::ranges::transform(gather(Identity::of_this_process(options_.host).to_text()), ranks.begin(),
+                           Identity::from_text);
     unlink_shared_memory();
+    driver_.start(rank_, ranks, bucket_roll_calls_, options_);
   }
   MpiWorld(const MpiWorld&) = delete;
   MpiWorld& operator=(const MpiWorld&) = delete;
-  ~MpiWorld() override { MPI_Finalize(); }
+  ~MpiWorld() override {
+    driver_.stop();
+    const Deadline deadline(Alarm::Cause::parting, options_.timeout, options_);
+    MPI_Comm_free(&bucket_roll_calls_);
+    MPI_Finalize();
+  }
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
@@ -75,25 +63,86 @@ class MpiWorld final : public World {
     return gather(bytes);
   }
 
+  std::unique_ptr<SumQueue> open_queue(Compression compression) override {
+    return std::make_unique<Queue>(*this, compression);
+  }
+
   std::vector<std::string> leave(const std::string& note) override {
-    call_roll(true);
+    withdraw();
     return gather(note);
   }
 
  private:
-  /// Waits for all ranks, and learns whether any is leaving. After that there are no more roll calls.
-  void call_roll(bool leaving) {
-    if (someone_left_) return;
-    int anyone = leaving ? 1 : 0;
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Iallreduce(MPI_IN_PLACE, &anyone, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request);
-    wait_for_peers(request);
-    someone_left_ = anyone != 0;
+  class Queue final : public SumQueue {
+   public:
+    Queue(MpiWorld& world, Compression compression)
+        : world_(world), driver_(world.driver_), compression_(compression) {}
+    Queue(const Queue&) = delete;
+    Queue& operator=(const Queue&) = delete;
+    ~Queue() override {
+      if (unpopped_ > 0) world_.withdraw();  // The buckets' memory may be the next to go.
+    }
+
+    void push(std::span<float> bucket) override {
+      ++unpopped_;
+      driver_.locked([&] { driver_.pipeline().push(bucket, compression_); });
+      driver_.wake();
+    }
+
+    void pop() override {
+      Pipeline& pipeline = driver_.pipeline();
+      bool finished = false;
+      driver_.await([&] {
+        finished = pipeline.has_finished(world_.popped_);
+        if (finished || pipeline.will_never_start(world_.popped_)) return Poll::done;
+        return pipeline.advance() ? Poll::progress : Poll::nothing;
+      });
+      if (!finished) throw PeerLeft();
+      ++world_.popped_;
+      --unpopped_;
+    }
+
+    double busy_seconds() const override {
+      return driver_.locked([&] { return driver_.pipeline().busy_seconds(); });
+    }
+
+   private:
+    MpiWorld& world_;
+    Driver& driver_;
+    Compression compression_;
+    int64_t unpopped_ = 0;
+  };
+
+  /// Waits for the operation that `post` starts. It leaves the buckets to the driver's thread: a kernel may be the
+  /// caller, and its floating-point mode would change their sums.
+  template <typename Post>
+  void complete(const Post& post) {
+    driver_.locked([&] { post(request_.add()); });
+    driver_.await([&] { return request_.test() ? Poll::done : Poll::nothing; });
+  }
+
+  /// Tells all ranks whether any is leaving. After that there are no more roll calls.
+  void post_roll_call(bool leaving, MPI_Request* request) {
+    someone_left_ = leaving ? 1 : 0;
+    MPI_Iallreduce(MPI_IN_PLACE, &someone_left_, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD, request);
   }
 
   void meet() {
-    call_roll(false);
-    if (someone_left_) throw PeerLeft();
+    if (someone_left_ == 0) complete([&](MPI_Request* request) { post_roll_call(false, request); });
+    if (someone_left_ != 0) throw PeerLeft();
+  }
+
+  /// Answers both kinds of roll call at once, since others may be waiting in either, and sees started buckets through.
+  void withdraw() {
+    Pipeline& pipeline = driver_.pipeline();
+    driver_.locked([&] {
+      if (someone_left_ == 0) post_roll_call(true, request_.add());
+      pipeline.leave();
+    });
+    driver_.await([&] {
+      if (pipeline.advance()) return Poll::progress;
+      return request_.test() && pipeline.is_at_rest() ? Poll::done : Poll::nothing;
+    });
   }
 
   /// MPI picks its algorithm, and so the order of the additions, from the size of the piece and of the job alone.
@@ -102,19 +151,19 @@ class MpiWorld final : public World {
     meet();
     while (!values.empty()) {
       const size_t count = std::min(values.size(), kPieceBytes / sizeof(T));
-      MPI_Request request = MPI_REQUEST_NULL;
-      MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(count), type, MPI_SUM, MPI_COMM_WORLD, &request);
-      wait_for_transfer(request);
+      complete([&](MPI_Request* request) {
+        MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(count), type, MPI_SUM, MPI_COMM_WORLD, request);
+      });
       values = values.subspan(count);
     }
   }
 
-  std::vector<std::string> gather(const std::string& bytes) const {
+  std::vector<std::string> gather(const std::string& bytes) {
     const uint64_t own_length = bytes.size();
     std::vector<uint64_t> lengths(size_);
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Iallgather(&own_length, 1, MPI_UINT64_T, lengths.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD, &request);
-    wait_for_transfer(request);
+    complete([&](MPI_Request* request) {
+      MPI_Iallgather(&own_length, 1, MPI_UINT64_T, lengths.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD, request);
+    });
 
     // In each round, every rank gives the next part of its bytes, padded to the longest.
     std::vector<std::string> all(size_);
@@ -125,20 +174,28 @@ class MpiWorld final : public World {
       const auto part_length = [&](int rank) { return std::min(width, lengths[rank] - all[rank].size()); };
       std::string round(width * size_, '\0');
       bytes.copy(&round[width * rank_], part_length(rank_), all[rank_].size());
-      MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, round.data(), static_cast<int>(width), MPI_BYTE,
-                     MPI_COMM_WORLD, &request);
-      wait_for_transfer(request);
+      complete([&](MPI_Request* request) {
+        MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, round.data(), static_cast<int>(width), MPI_BYTE,
+                       MPI_COMM_WORLD, request);
+      });
       for (int rank = 0; rank < size_; ++rank) all[rank].append(round, width * rank, part_length(rank));
     }
     return all;
   }
 
+  WorldOptions options_;
   int rank_ = 0;
   int size_ = 1;
-  bool someone_left_ = false;
+  MPI_Comm bucket_roll_calls_ = MPI_COMM_NULL;
+  Driver driver_;
+  Requests request_;
+  int someone_left_ = 0;
+  int64_t popped_ = 0;  ///< Buckets, of all queues.
 };
 
 }  // namespace
-}  // namespace convoy
+}  // namespace convoy::mpi
 
-extern "C" convoy::World* convoy_join_mpi(const convoy::WorldOptions& /*options*/) { return new convoy::MpiWorld(); }
+extern "C" convoy::World* convoy_join_mpi(const convoy::WorldOptions& options) {
+  return new convoy::mpi::MpiWorld(options);
+}

@@ -1,0 +1,119 @@
+"""Times training on two hosts of one core each beside PyTorch DDP on Gloo, and sums on two and three hosts."""
+
+import argparse
+import contextlib
+import itertools
+import os
+import statistics
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, override
+
+from contenders import Contender, Job, PyTorch, try_modes
+from hosts import Cluster, cluster
+from program import convoy
+from speed import positive
+
+NETS = ("resnet50", "vgg16")
+MIN_STEPS = 5  # The hosts' speeds drift apart from step to step, which a median of two would not show.
+PORTS = itertools.count(29500)  # In namespaces of our own, all are free.
+
+
+@contextlib.contextmanager
+def joined_hosts(count: int, gbps: float) -> Iterator[Cluster]:
+    with cluster(count, f"{round(1000 * gbps)}mbit", pinned=True) as hosts:
+        os.environ.update(hosts.env)
+        yield hosts
+
+
+def bench_on(hosts: Cluster, *arguments: object) -> dict[str, Any]:
+    return convoy("bench", *arguments, "--hosts", hosts.names, under=hosts[0].prefix)
+
+
+class Connected(Contender):
+    def __init__(self, job: Job, hosts: Cluster, compression: str) -> None:
+        self._hosts = hosts
+        self._compression = compression
+        super().__init__("Convoy" if compression == "none" else f"Convoy, --compress {compression}", job)
+
+    @override
+    def run(self, steps: int) -> dict[str, Any]:
+        steps = max(steps, MIN_STEPS)
+        before = self._hosts[0].sent()
+        result = bench_on(self._hosts, *self.job.flags(), "--steps", steps, "--compress", self._compression)
+        if self._hosts[0].sent() - before < steps * result["parameters"] * (4 if self._compression == "none" else 2):
+            sys.exit("the gradients did not cross the link")
+        return result
+
+
+class Unconnected(Contender):
+    """A run of one rank on each host, at the same time. Their speeds are added."""
+
+    def __init__(self, job: Job, hosts: Cluster) -> None:
+        self._hosts = hosts
+        super().__init__("Convoy, unconnected", job)
+
+    @override
+    def run(self, steps: int) -> dict[str, Any]:
+        words = ["bench", *self.job.flags(), "--steps", max(steps, MIN_STEPS)]
+        with ThreadPoolExecutor() as pool:
+            results = list(pool.map(lambda host: convoy(*words, under=host.prefix), self._hosts))
+        return results[0] | {"samples_per_s": sum(result["samples_per_s"] for result in results)}
+
+
+def torch_ranks(hosts: Cluster) -> list[list[str]]:
+    job = [f"WORLD_SIZE={len(hosts)}", f"MASTER_ADDR={hosts[0].address}", f"MASTER_PORT={next(PORTS)}"]
+    return [
+        [*host.prefix, "env", *job, f"RANK={i}", f"GLOO_SOCKET_IFNAME={host.interface}"] for i, host in enumerate(hosts)
+    ]
+
+
+def race(job: Job, hosts: Cluster, rounds: int) -> Iterator[str]:
+    ours = [Unconnected(job, hosts), Connected(job, hosts, "none"), Connected(job, hosts, "fp16")]
+    with contextlib.ExitStack() as stack:
+        peers, running = try_modes(ours[0], stack, lambda: torch_ranks(hosts))
+        best = max(running, key=lambda peer: peer.speed)
+        flags = [*best.flags, "--fp16"]
+        hooked = PyTorch("fastest, fp16 hook", job, flags, keep_heap=best.keeps_heap, ranks=torch_ranks(hosts))
+        stack.callback(hooked.close)
+        for _ in range(rounds - 1):
+            for contender in (*running, hooked, *ours):
+                contender.take_turn()
+
+    fastest = max(peer.speed for peer in peers)
+    for contender in (*ours, *peers, hooked):
+        name = contender.name if contender in ours else f"DDP, {contender.name}"
+        of_unconnected = statistics.median(
+            own / free for own, free in zip(contender.speeds, ours[0].speeds, strict=False)
+        )
+        each = ", ".join(f"{speed:.3g}" for speed in contender.speeds)
+        yield f"| {job.net} | {name} | {contender.speed:.3g} | {each} | {contender.speed / fastest:.2f} | {of_unconnected:.0%} |"
+
+
+def time_sums(count: int, gbps: float) -> str:
+    with joined_hosts(count, gbps) as hosts:
+        smallest, *_, largest = bench_on(hosts, "--allreduce")["allreduce"]
+    speed = largest["bus_gbps"]
+    return f"| {count} | {smallest['latency_us']:.0f} | {largest['bytes'] >> 20} | {speed:.3f} | {speed / gbps:.1%} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="benchmarks/two-hosts", description=__doc__)
+    parser.add_argument("nets", nargs="*", metavar="NET", help=f"default: {' '.join(NETS)}")
+    parser.add_argument("--batch", type=positive, default=8, help="on each host (default: %(default)s)")
+    parser.add_argument("--gbps", type=float, default=1, help="the link's rate (default: %(default)s)")
+    parser.add_argument("--rounds", type=positive, default=3, help="default: %(default)s")
+    args = parser.parse_args()
+
+    print("| Hosts | 4 bytes, µs | MiB | Bus Gbit/s | Of the link |\n|---:|---:|---:|---:|---:|")
+    for count in 2, 3:
+        print(time_sums(count, args.gbps), flush=True)
+    print("\n| Net | Contender | Samples/s | By round | Against DDP | Of unconnected |\n|---|---|---:|---|---:|---:|")
+    with joined_hosts(2, args.gbps) as hosts:
+        for net in args.nets or NETS:
+            print(*race(Job(net, args.batch, threads=1), hosts, args.rounds), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

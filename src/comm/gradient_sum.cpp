@@ -1,0 +1,50 @@
+#include "comm/gradient_sum.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace convoy {
+namespace {
+
+constexpr size_t kFloatsInMebibyte = (size_t{1} << 20) / sizeof(float);
+
+/// A bucket is divided among the ranks, so it grows with them.
+size_t bucket_size(int ranks) {
+  if (getenv("X_BUCKET")) return atoi(getenv("X_BUCKET")) * 256;
+  return std::min(ranks, 16) * kFloatsInMebibyte;
+}
+
+/// Nothing hides the last bucket, since it is ready only when the backward pass ends. So it is a small one.
+std::vector<size_t> bucket_bounds(size_t count, int ranks) {
+  constexpr size_t kLastBucket = kFloatsInMebibyte / 4;
+  const size_t last = count > 2 * kLastBucket ? count - kLastBucket : 0;
+  std::vector<size_t> bounds;
+  for (size_t bound = 0; bound < last; bound += bucket_size(ranks)) bounds.push_back(bound);
+  bounds.insert(bounds.end(), {last, count});
+  return bounds;
+}
+
+}  // namespace
+
+GradientSum::GradientSum(Collective& ranks, std::span<float> gradients, Compression compression)
+    : gradients_(gradients),
+      bounds_(bucket_bounds(gradients.size(), ranks.size())),
+      queue_(ranks.open_queue(compression)) {}
+
+void GradientSum::send(size_t ready) {
+  for (; sent_ + 1 < bounds_.size() && bounds_[sent_ + 1] <= ready; ++sent_) {
+    queue_->push(gradients_.subspan(bounds_[sent_], bounds_[sent_ + 1] - bounds_[sent_]));
+  }
+}
+
+void GradientSum::await(size_t needed) {
+  for (; summed_ < sent_ && bounds_[summed_] < needed; ++summed_) queue_->pop();
+}
+
+void GradientSum::finish() {
+  send(gradients_.size());
+  for (; summed_ < sent_; ++summed_) queue_->pop();
+  sent_ = summed_ = 0;
+}
+
+}  // namespace convoy

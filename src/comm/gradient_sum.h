@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/collective.h"
+
+namespace convoy {
+
+/// Sums a block of gradients over the ranks in buckets, from the front, while the rest is still being computed.
+class GradientSum {
+ public:
+  /// The block must outlive this.
+  GradientSum(Collective& ranks, std::span<float> gradients, Compression compression);
+
+  /// Sends the buckets that lie within the first `ready` values.
+  void send(size_t ready);
+  /// Waits until the first `needed` values are sums. They must have been sent.
+  void await(size_t needed);
+  /// Sends and awaits the rest, and is then ready for the next step's gradients.
+  void finish();
+
+  double busy_seconds() const { return queue_->busy_seconds(); }
+
+ private:
+  std::span<float> gradients_;
+  std::vector<size_t> bounds_;  ///< Of the buckets, from zero to the end.
+  std::unique_ptr<SumQueue> queue_;
+  size_t sent_ = 0;  ///< Buckets.
+  size_t summed_ = 0;
+};
+
+}  // namespace convoy

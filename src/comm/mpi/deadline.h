@@ -1,0 +1,36 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "comm/world.h"
+
+namespace convoy::mpi {
+
+/// Raises an alarm and ends the process, unless its scope ends in time. For the calls of MPI's that block, during which
+/// there are no heartbeats. Time in which the process is suspended does not count.
+class Deadline {
+ public:
+  Deadline(Alarm::Cause cause, double seconds, const WorldOptions& options)
+      : thread_([=, &options](const std::stop_token& stop) {
+          constexpr int kNaps = 32;
+          std::mutex mutex;
+          std::unique_lock lock(mutex);
+          std::condition_variable_any never;
+          for (int nap = 0; nap < kNaps; ++nap) {
+            never.wait_for(lock, stop, std::chrono::duration<double>(seconds / kNaps), [] { return false; });
+          }
+          if (stop.stop_requested()) return;
+          if (options.on_alarm) options.on_alarm({.cause = cause, .seconds = seconds});
+          _exit(1);
+        }) {}
+
+ private:
+  std::jthread thread_;
+};
+
+}  // namespace convoy::mpi
