@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from hadoop import hdfs, yarn  # noqa: F401  (Fixtures.)
 from hosts import Cluster, cluster, why_unavailable
 from slurm import Slurm, find_daemon, slurm_cluster
 
