@@ -21,6 +21,11 @@ Json Json::object(const Members& members) {
   return encoded("{" + text + "}");
 }
 
+Json& Json::add(const std::string& name, const Json& value) {
+  text_.insert(text_.size() - 1, ", " + Json(name).text_ + ": " + value.text_);
+  return *this;
+}
+
 Json Json::encoded(std::string text) {
   Json json;
   json.text_ = std::move(text);

@@ -35,6 +35,9 @@ class Json {
     return encoded("[" + text + "]");
   }
 
+  /// Appends a member to an object that has some.
+  Json& add(const std::string& name, const Json& value);
+
   const std::string& text() const { return text_; }
 
  private:

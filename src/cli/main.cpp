@@ -1,9 +1,14 @@
 #include <algorithm>
+#include <atomic>
 #include <csignal>
+#include <cstdlib>
+#include <exception>
 #include <iostream>
 #include <new>
+#include <optional>
 
 #include "cli/parser.h"
+#include "launch/agent.h"
 #include "launch/job.h"
 #include "launch/stop.h"
 #include "launch/supervisor.h"
@@ -19,6 +24,8 @@ std::optional<Failure> current_failure() {
     return std::nullopt;
   } catch (const InputError& error) {
     return Failure{Failure::Kind::input, error.what()};
+  } catch (const DivergedError& error) {
+    return Failure{Failure::Kind::diverged, error.what()};
   } catch (const std::bad_alloc&) {
     return Failure{Failure::Kind::run, "out of memory"};
   } catch (const std::exception& error) {
@@ -33,71 +40,137 @@ class Program {
 
   int run() {
     try {
-      Job job;
+      if (calls_for_agent(words_)) {
+        run_agent(words_);
+        return kDone;
+      }
+      read_words();
+      invocation_.command.resumes ? catch_stop_signals() : release_stop_signals();
+      if (must_supervise()) return deliver(run_supervisor());
+      Job job(invocation_.arguments.launch, supervisor_.get(), [this](const Failure& fault) { announce(fault); });
       return run_in(job);
     } catch (const std::exception&) {
-      return deliver(verdict_on(current_failure()));
+      return fail(current_failure());
     }
   }
 
  private:
+  /// Misuse is told only once the ranks have joined, like any other error.
+  void read_words() {
+    try {
+      std::variant<Invocation, Report> parsed = parse(words_);
+      if (auto* invocation = std::get_if<Invocation>(&parsed)) invocation_ = std::move(*invocation);
+      if (auto* answer = std::get_if<Report>(&parsed)) answer_ = std::move(*answer);
+    } catch (const std::exception&) {
+      misuse_ = std::current_exception();
+    }
+  }
+
+  bool must_supervise() const {
+    const LaunchOptions& options = invocation_.arguments.launch;
+    if (!invocation_.command.starts_workers || launcher_.ranks > 1 || supervisor_) return false;
+    return options.workers > (invocation_.command.resumes ? 0 : 1) || !options.hosts.empty() ||
+           options.max_restarts > 0;
+  }
+
+  Verdict run_supervisor() const {
+    LaunchOptions options = invocation_.arguments.launch;
+    if (invocation_.command.resumes && !options.max_restarts) options.max_restarts = kDefaultRestarts;
+    return supervise(options, words_, [](const std::string& notice) { std::cerr << "note: " + notice + '\n'; });
+  }
+
   /// Rank 0 delivers while the job stands: a launcher may kill the other ranks as soon as one exits with an error.
   int run_in(Job& job) {
-    Verdict verdict;
+    std::optional<Report> report;
     std::optional<Failure> failure;
-    bool finished = false;
     try {
-      verdict = run_command(job.ranks());
-      finished = true;
+      report = run_command(job);
     } catch (const std::exception&) {
       failure = current_failure();
     }
     failure = job.conclude(failure);
-    return deliver(finished && !failure ? verdict : verdict_on(failure));
+    return report && !failure ? deliver(verdict_on(*report)) : fail(failure);
   }
 
-  Verdict run_command(Collective& ranks) const {
-    const std::variant<Invocation, Report> parsed = parse(words_);
-    if (const auto* answer = std::get_if<Report>(&parsed)) return verdict_on(*answer);
-    const auto& [command, arguments] = std::get<Invocation>(parsed);
+  Report run_command(Job& job) const {
+    if (misuse_) std::rethrow_exception(misuse_);
+    if (answer_) return *answer_;
+    const auto& [command, arguments] = invocation_;
+    job.expect_as_asked();
+    Console console(launcher_.rank == 0);
+    if (!takes_launch_flags(command)) return command.run(arguments, job.ranks(), console);
 
-    Console console(speaks_);
-    const int workers = arguments.launch.workers.value_or(ranks.size());
-    if (command.starts_workers && workers != ranks.size()) {
-      if (ranks.size() == 1 && !supervisor_) return supervise(workers, words_, console.notifier());
-      throw InputError("--workers is {}, but the launcher started {} ranks; leave it out", workers, ranks.size());
+    if (!supervisor_) expect_no_ranks_of_our_own(console);
+    if (launcher_.ranks > 1) console.print("link   " + job.describe_link());
+    Report report = command.run(arguments, job.ranks(), console);
+    const char* restarts = supervisor_ ? std::getenv("CONVOY_ATTEMPT") : nullptr;
+    report.json.add("transport", job.transport()).add("restarts", restarts != nullptr ? std::atoi(restarts) : 0);
+    return report;
+  }
+
+  void expect_no_ranks_of_our_own(Console& console) const {
+    const LaunchOptions& options = invocation_.arguments.launch;
+    if (options.workers.value_or(launcher_.ranks) != launcher_.ranks) {
+      throw InputError("--workers is {}, but the launcher started {} ranks; leave it out", *options.workers,
+                       launcher_.ranks);
     }
-    if (command.resumes) catch_stop_signals();
-    return verdict_on(command.run(arguments, ranks, console));
+    if (!options.hosts.empty()) {
+      throw InputError("--hosts starts ranks, but the launcher started {} already; leave it out", launcher_.ranks);
+    }
+    if (options.max_restarts > 0)
+      console.notifier()("--max-restarts has no effect on ranks that another launcher started");
   }
 
   Verdict verdict_on(const Report& report) const {
     return {.status = report.status, .output = wants_json_ ? report.json.text() + '\n' : report.text};
   }
 
-  Verdict verdict_on(const std::optional<Failure>& cause) const {
-    const Failure failure = cause.value_or(Failure{Failure::Kind::run, "the ranks fell out of step"});
-    if (speaks_) std::cerr << "error: " + failure.message + '\n';
+  Verdict verdict_on(const Failure& failure) const {
     const bool is_input = failure.kind == Failure::Kind::input;
-    const Json error = Json::object({{"kind", is_input ? "input" : "run"}, {"message", failure.message}});
+    Json error = Json::object({{"kind", is_input ? "input" : "run"}, {"message", failure.message}});
+    if (failure.kind == Failure::Kind::diverged) error.add("diverged", true);
     return verdict_on(Report{.status = is_input ? kBadInput : kRunFailed, .json = Json::object({{"error", error}})});
   }
 
-  int deliver(const Verdict& verdict) const {
-    if (!speaks_) return verdict.status;
+  /// A supervisor tells of a failure itself, unless it tries again.
+  int fail(const std::optional<Failure>& cause) {
+    const Failure failure = cause.value_or(Failure{Failure::Kind::run, "the ranks fell out of step"});
     if (supervisor_) {
-      supervisor_->send(verdict);
-    } else if (!(std::cout << verdict.output << std::flush)) {
-      std::cerr << "error: cannot write the result to standard output\n";
-      return kRunFailed;
+      supervisor_->send(failure);
+    } else if (launcher_.rank == 0) {
+      announce(failure);
     }
-    return verdict.status;
+    return verdict_on(failure).status;
+  }
+
+  /// For any rank and thread.
+  void announce(const Failure& failure) {
+    std::cerr << "error: " + failure.message + '\n';
+    print(verdict_on(failure));
+  }
+
+  int deliver(const Verdict& verdict) {
+    if (launcher_.rank != 0) has_printed_ = true;
+    if (!supervisor_) return print(verdict) ? verdict.status : kRunFailed;
+    if (launcher_.rank == 0) supervisor_->send(verdict);
+    return kDone;
+  }
+
+  /// Only the first: a fault may follow the result.
+  bool print(const Verdict& verdict) {
+    if (has_printed_.exchange(true) || std::cout << verdict.output << std::flush) return true;
+    std::cerr << "error: cannot write the result to standard output\n";
+    return false;
   }
 
   std::vector<std::string> words_;
   bool wants_json_;
-  bool speaks_ = launcher_rank() == 0;
-  std::optional<SupervisorLink> supervisor_ = SupervisorLink::connect();
+  Launcher launcher_ = Launcher::find();
+  std::unique_ptr<SupervisorLink> supervisor_ = SupervisorLink::connect(launcher_.rank);
+  Invocation invocation_;  ///< Of no command, if the words have an answer or are misuse.
+  std::optional<Report> answer_;
+  std::exception_ptr misuse_;
+  std::atomic<bool> has_printed_ = false;
 };
 
 }  // namespace

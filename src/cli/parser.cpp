@@ -9,7 +9,6 @@
 #include <limits>
 
 #include "cli/flag_values.h"
-#include "launch/supervisor.h"
 #include "train/snapshot.h"
 
 namespace convoy::cli {
@@ -42,7 +41,8 @@ class Flags {
         {"--skip-bad", [&] { add_skip_bad(); }},
         {"--batch", [&] { count("--batch", request_.batch, kMaxCount, "Samples in a batch on each rank"); }},
         {"--global-batch", [&] { count("--global-batch", request_.global_batch, kMaxCount, "On all ranks together"); }},
-        {"--workers", [&] { count("--workers", arguments_.launch.workers, kMaxWorkers, "Ranks on this host"); }},
+        {"--workers", [&] { count("--workers", arguments_.launch.workers, kMaxRanks, "Ranks in all"); }},
+        {"LAUNCH", [&] { add_launch(); }},
         {"--threads", [&] { count("--threads", arguments_.threads, kMaxThreads, "Compute threads on each rank"); }},
         {"--steps", [&] { count("--steps,--iterations", arguments_.steps, kMaxCount, "Timed steps (default: 20)"); }},
         {"--iterations", [&] { count("--iterations", arguments_.steps, kMaxCount, "Score only the first N batches"); }},
@@ -124,6 +124,15 @@ class Flags {
       if (found == kNames.end()) throw InputError("{} is one of {}, not \"{}\"", name, fmt::join(kNames, ", "), value);
       target = static_cast<Enum>(found - kNames.begin());
     });
+  }
+
+  void add_launch() {
+    LaunchOptions& launch = arguments_.launch;
+    text("--hosts", "LIST", launch.hosts, "Where to start them, through ssh: a,b or a:4,b:4");
+    text("--network", "NAME|CIDR", launch.network, "The interface or subnet for TCP between hosts");
+    choice("--transport", launch.transport, "How ranks talk; tcp holds within a host too");
+    number("--timeout", launch.timeout, 0.5, 1e6, "Seconds that a silent rank is waited for (default: 60)");
+    number("--max-restarts", launch.max_restarts, 0, 1'000'000, "After faults (default: 3 for train, else 0)");
   }
 
   void add_epochs() { number("--epochs", request_.epochs, 1e-9, 1e9, "Passes over the data, in place of max_iter"); }
@@ -211,7 +220,10 @@ void add_command(CLI::App& parent, const std::string& words, const Command& comm
   if (!command.caffe_name.empty()) app.alias(std::string(command.caffe_name));
   const std::string own_words = fmt::format("{} {}", words, command.name);
   app.footer(fmt::format("Example:\n  {} {}", own_words, command.example));
-  for (const std::string_view flag : command.flags) Flags(app, arguments).add(flag);
+  for (const std::string_view flag : command.flags) {
+    Flags(app, arguments).add(flag);
+    if (flag == "--workers" && command.starts_workers) Flags(app, arguments).add("LAUNCH");
+  }
   add_json_flag(app);
   for (const Command& inner : command.subcommands) add_command(app, own_words, inner, arguments);
 }
@@ -239,6 +251,10 @@ Report answer(const char* key, const std::string& text) {
 }
 
 }  // namespace
+
+bool takes_launch_flags(const Command& command) {
+  return command.starts_workers && std::ranges::count(command.flags, "--workers") > 0;
+}
 
 std::variant<Invocation, Report> parse(std::vector<std::string> words) {
   const std::array commands = {train_command(), test_command(),  predict_command(), export_command(),

@@ -13,6 +13,9 @@ struct Invocation {
   Arguments arguments;
 };
 
+/// Whether a command has --hosts and the other flags of LaunchOptions.
+bool takes_launch_flags(const Command& command);
+
 /// Takes the words after the program's name. Answers --help and --version itself, and throws an InputError on misuse.
 std::variant<Invocation, Report> parse(std::vector<std::string> words);
 

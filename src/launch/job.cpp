@@ -1,41 +1,23 @@
 #include "launch/job.h"
 
+#include <fmt/ranges.h>
 #include <sys/prctl.h>
-#include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
+#include <chrono>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
+#include <thread>
+#include <utility>
+#include <vector>
 
 #include "core/error.h"
+#include "launch/inquest.h"
 
 namespace convoy {
 namespace {
-
-/// The variables by which a launcher tells a process its place.
-struct Launcher {
-  const char* size;
-  const char* rank;
-};
-
-// Slurm's come last, since mpiexec may run inside a step. SLURM_NTASKS would not do: a batch script has it too.
-constexpr std::array kLaunchers = {Launcher{"PMI_SIZE", "PMI_RANK"},
-                                   Launcher{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
-                                   Launcher{"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
-
-int number_in(const char* variable) {
-  int number = 0;
-  if (const char* text = std::getenv(variable)) std::from_chars(text, text + std::strlen(text), number);
-  return number;
-}
-
-const Launcher* find_launcher() {
-  const auto* found = std::ranges::find_if(kLaunchers, [](const Launcher& one) { return number_in(one.size) > 0; });
-  return found != kLaunchers.end() ? found : nullptr;
-}
 
 // A rank's note is empty, or a digit for the kind, the host, a line break and the message.
 std::string to_note(const Failure& failure) {
@@ -46,20 +28,80 @@ Failure failure_in(const std::string& note) {
 }
 std::string host_in(const std::string& note) { return note.substr(1, note.find('\n') - 1); }
 
+/// Many ranks notice one fault, and cannot agree who tells of it. So each waits, the longer the more ranks come before
+/// it, and the first to speak ends the others. One that may itself be cut off comes late.
+std::chrono::duration<double> turn_to_speak(const Alarm& alarm, int rank) {
+  constexpr double kLongest = 6;
+  const auto before = rank - std::ranges::count_if(alarm.ranks, [&](int accused) { return accused < rank; });
+  const bool accuses_all = !alarm.hears_other_hosts && !alarm.hosts.empty() && alarm.hosts[0] != alarm.hosts.back();
+  return std::chrono::duration<double>(std::min(1.5 * std::log2(1 + before), kLongest) + (accuses_all ? 2.5 : 0));
+}
+
 }  // namespace
 
-Job::Job() {
-  const Launcher* launcher = find_launcher();
-  if (launcher == nullptr || number_in(launcher->size) == 1) return;
-
+Job::Job(const LaunchOptions& options, SupervisorLink* supervisor, std::function<void(const Failure&)> on_fault)
+    : supervisor_(supervisor), on_fault_(std::move(on_fault)), route_(choose_route(options)) {
+  if (launcher_.ranks == 1) {
+    route_ = {};
+    return;
+  }
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // A launcher that is killed cannot end its ranks.
-  world_ = join_world();
-  if (world_->size() != number_in(launcher->size)) {
+  for (const auto& [name, value] : route_.variables) setenv(name.c_str(), value.c_str(), 1);
+  world_ = join_world({.host = host_name(),
+                       .timeout = options.timeout.value_or(kDefaultTimeout),
+                       .on_alarm = [this](const Alarm& alarm) { raise(alarm); }});
+  if (world_->size() != launcher_.ranks) {
     throw InputError(
         "the launcher started {} ranks ({}), but MPI finds {}, so they would not work together. Start Convoy with the "
         "mpiexec of its own environment, with `srun --mpi=pmi2`, or with --workers",
-        number_in(launcher->size), launcher->size, world_->size());
+        launcher_.ranks, launcher_.ranks_variable, world_->size());
   }
+}
+
+/// A supervisor has chosen with all hosts in view. Under another launcher each rank sees only its own.
+Route Job::choose_route(const LaunchOptions& options) {
+  if (supervisor_ != nullptr) {
+    Environment given = own_environment();
+    return {given["CONVOY_TRANSPORT"], given["CONVOY_DEVICE"]};
+  }
+  const std::vector<HostPorts> own = {{host_name(), own_ports()}};
+  for (const LaunchOptions& tried : {options, LaunchOptions{}}) {
+    try {
+      return choose_routes(own, launcher_.is_one_host, tried)[0];
+    } catch (const InputError&) {
+      if (!refusal_) refusal_ = std::current_exception();
+    }
+  }
+  return choose_routes(own, true, {})[0];
+}
+
+void Job::expect_as_asked() const {
+  if (refusal_) std::rethrow_exception(refusal_);
+}
+
+void Job::raise(const Alarm& alarm) const {
+  if (supervisor_ != nullptr) {
+    supervisor_->send(message::Alarmed{launcher_.rank, alarm});
+    while (true) pause();  // Until it has heard the others too, and kills this rank.
+  }
+  std::this_thread::sleep_for(turn_to_speak(alarm, launcher_.rank));
+  const std::string witness = fmt::format("rank {} on {}{}", launcher_.rank, host_name(),
+                                          launcher_.is_one_host ? "" : fmt::format(" ({})", route_.device));
+  on_fault_({Failure::Kind::run, describe(alarm, witness)});
+}
+
+std::string Job::describe_link() {
+  constexpr size_t kMostNamed = 4;
+  std::vector<std::string> ends = ranks().gather_all(fmt::format("{} on {}", route_.device, host_name()));
+  if (route_.device.empty()) return route_.transport;
+  std::vector<std::string> named;
+  for (std::string& end : ends) {
+    if (std::ranges::count(named, end) == 0) named.push_back(std::move(end));
+  }
+  const size_t hosts = named.size();
+  named.resize(std::min(hosts, kMostNamed));
+  return fmt::format("{} over {}{}", route_.transport, fmt::join(named, ", "),
+                     hosts > kMostNamed ? fmt::format(" and {} more hosts", hosts - kMostNamed) : "");
 }
 
 std::optional<Failure> Job::conclude(const std::optional<Failure>& own) {
@@ -78,17 +120,6 @@ std::optional<Failure> Job::conclude(const std::optional<Failure>& own) {
   failure.message = fmt::format("rank {} on {}{}: {}", first - notes.begin(), host_in(*first),
                                 count > 1 ? fmt::format(", the first of {} that failed", count) : "", failure.message);
   return failure;
-}
-
-int launcher_rank() {
-  const Launcher* launcher = find_launcher();
-  return launcher != nullptr ? number_in(launcher->rank) : 0;
-}
-
-std::string host_name() {
-  utsname system{};
-  uname(&system);
-  return system.nodename;
 }
 
 }  // namespace convoy

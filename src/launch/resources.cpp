@@ -11,7 +11,8 @@
 #include <sstream>
 
 #include "core/thread_budget.h"
-#include "launch/job.h"
+#include "launch/hosts.h"
+#include "launch/process.h"
 #include "launch/topology.h"
 
 namespace convoy {
@@ -93,15 +94,7 @@ int64_t peak_resident_bytes() {
 }
 
 double process_age() {
-  constexpr int kFieldsBetweenNameAndStart = 19;
-  std::string line;
-  std::getline(std::ifstream("/proc/self/stat"), line);
-  std::istringstream fields(line.substr(line.rfind(')') + 1));
-  std::string skipped;
-  for (int i = 0; i < kFieldsBetweenNameAndStart; ++i) fields >> skipped;
-  double start_ticks = 0;
-  fields >> start_ticks;
-
+  const auto start_ticks = static_cast<double>(ProcessId::of(getpid()).value().start_ticks);
   timespec now{};
   clock_gettime(CLOCK_BOOTTIME, &now);
   return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9 -

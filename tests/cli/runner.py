@@ -1,7 +1,6 @@
 """Runs the program, and holds it to the parts of its contract that every command shares."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -31,6 +30,14 @@ def parse(text: str) -> dict[str, Any]:
     return value
 
 
+def error_of(job: subprocess.Popen) -> str:
+    """Waits for a job with --json to fail, and returns its one message."""
+    output, errors = job.communicate(timeout=DEADLINE)
+    assert job.returncode != 0
+    assert errors.count("error: " + (message := parse(output)["error"]["message"])) == 1, errors
+    return message
+
+
 def wait_until(condition: Callable[[], object]) -> None:
     deadline = time.monotonic() + DEADLINE
     while not condition():
@@ -45,7 +52,7 @@ class Convoy:
 
     def command(self, arguments: Sequence[object], under: Sequence[object] = ()) -> dict[str, Any]:
         words = [str(word) for word in (*under, self.program, *arguments)]
-        return {"args": words, "cwd": self.folder, "env": os.environ | {"UCX_TLS": "self,sm"}, "errors": "replace"}
+        return {"args": words, "cwd": self.folder, "errors": "replace"}
 
     def run(self, *arguments: object, under: Sequence[object] = ()) -> subprocess.CompletedProcess[str]:
         """Runs it as given, after the words of a launcher if any."""
@@ -68,10 +75,11 @@ class Convoy:
         return error["message"]
 
     @contextmanager
-    def started(self, *arguments: object, under: Sequence[object] = (), **streams: Any) -> Iterator[subprocess.Popen]:
-        """Starts it in a session of its own, and kills it at the end if it is still there."""
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
-        with subprocess.Popen(**self.command(arguments, under), **streams, start_new_session=True) as process:
+    def started(self, *arguments: object, under: Sequence[object] = (), **options: Any) -> Iterator[subprocess.Popen]:
+        """Starts it in a session or a `process_group` of its own, and kills it at the end if it is still there."""
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        options = streams | {"start_new_session": "process_group" not in options} | options
+        with subprocess.Popen(**self.command(arguments, under), **options) as process:
             try:
                 yield process
             finally:

@@ -1,9 +1,8 @@
-"""The number of ranks does not change the answer, and a job ends cleanly whatever happens to one of them."""
+"""The number of ranks does not change the answer, and they work together whoever starts them."""
 
 import os
 import pty
 import re
-import signal
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +10,8 @@ import h5py
 import pytest
 from safetensors.numpy import load_file
 
-from runner import DEADLINE, mpiexec, parse, wait_until
+from processes import await_line, await_training, bound_addresses, descendants
+from runner import DEADLINE, mpiexec
 from small_job import AUGMENTATION, BATCH_NORM, DROPOUT, assert_close, expected_scores, train, weights, write_job
 
 ENDLESS = train(max_iter=10**9)
@@ -33,6 +33,7 @@ def test_ranks_match_one_rank(convoy, tmp_path, job, fields, global_batch):
     three = convoy(*train("three", **fields), *batch, under=mpiexec(3))
 
     assert (one["workers"], two["workers"], three["workers"]) == (1, 2, 3)
+    assert (one["transport"], two["transport"], three["transport"]) == ("none", "shm", "shm")
     for name, result in ("two", two), ("three", three):
         assert_close(tmp_path / name, tmp_path / "one")
         assert result["loss"] == pytest.approx(one["loss"], rel=1e-4)
@@ -96,6 +97,7 @@ def test_an_error_on_one_rank_names_it(convoy, tmp_path, launch):
 def test_ranks_that_would_not_work_together_are_refused(convoy):
     assert "started 4 ranks" in convoy.fails("bench", "--net", "lenet", under=["env", "SLURM_STEP_NUM_TASKS=4"])
     assert "started 2 ranks" in convoy.fails("bench", "--net", "lenet", "--workers", 3, under=mpiexec(2))
+    assert "started 2 already" in convoy.fails("bench", "--net", "lenet", "--hosts", "localhost", under=mpiexec(2))
     assert "without a sample" in convoy.fails("bench", "--net", "lenet", "--workers", 3, "--global-batch", 2)
 
 
@@ -111,67 +113,23 @@ def test_workers_get_any_arguments_and_environment(convoy, tmp_path):
     assert (tmp_path / awkward / "run.json").exists()
 
 
-def descendants(pid: int) -> list[int]:
-    parents = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
-    family = [pid]
-    for member in family:
-        family += [child for child, parent in parents.items() if parent == member]
-    return family[1:]
-
-
-def is_alive(pid: int) -> bool:
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    return False
-
-
-def open_files(pid: int) -> set[str]:
-    files = set()
-    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-        with suppress(FileNotFoundError):
-            files.add(str(descriptor.readlink()))
-    return files
-
-
-def await_training(job) -> None:
-    assert any(line.startswith("iteration") for line in job.stderr)
-
-
-@pytest.mark.parametrize("victim", ["rank", "mpiexec", "supervisor", "ctrl-c"])
-def test_no_process_is_left_behind(convoy, tmp_path, victim):
+@pytest.mark.parametrize(("transport", "addresses"), [("auto", set()), ("tcp", {"127.0.0.1"})])
+def test_a_local_job_opens_no_port_beyond_loopback(convoy, tmp_path, launch, transport, addresses):
     write_job(tmp_path)
-    with convoy.started(*ENDLESS, "--workers", 2, "--json") as job:
+    flags, under = launch
+    with convoy.started(*ENDLESS, *flags, "--transport", transport, under=under) as job:
+        assert await_line(job, "link").split()[1] == ("shm" if transport == "auto" else "tcp")
         await_training(job)
-        launcher, *ranks = descendants(job.pid)
-        second = next(pid for pid in ranks if b"PMI_RANK=1\0" in Path(f"/proc/{pid}/environ").read_bytes())
-        shared_memory = [Path(file) for file in open_files(second) if file.startswith("/dev/shm/")]
-        if victim == "ctrl-c":
-            os.killpg(job.pid, signal.SIGINT)
-        else:
-            os.kill({"rank": second, "mpiexec": launcher, "supervisor": job.pid}[victim], signal.SIGKILL)
-        output, _ = job.communicate(timeout=DEADLINE)
-
-    wait_until(lambda: not any(map(is_alive, [launcher, *ranks])))
-    assert not any(file.exists() for file in shared_memory)
-    assert job.returncode != 0
-    if victim in ("rank", "mpiexec"):
-        assert job.returncode == 1
-        assert ("rank 1 on" if victim == "rank" else "stopped") in parse(output)["error"]["message"]
-
-
-@pytest.mark.parametrize("workers", [1, 2])
-def test_a_local_job_opens_no_port(convoy, tmp_path, workers):
-    write_job(tmp_path)
-    with convoy.started(*ENDLESS, "--workers", workers) as job:
-        await_training(job)
-        files = set().union(*map(open_files, [job.pid, *descendants(job.pid)]))
-        tables = [table for name in ("tcp", "tcp6", "udp", "udp6") if (table := Path("/proc/net", name)).exists()]
-        inodes = [line.split()[9] for table in tables for line in table.read_text().splitlines()[1:]]
-        assert not files & {f"socket:[{inode}]" for inode in inodes}
+        assert set().union(*map(bound_addresses, [job.pid, *descendants(job.pid)])) == addresses
         assert "libmpi" not in Path(f"/proc/{job.pid}/maps").read_text()
+
+
+def test_a_transport_or_network_that_is_not_there_is_refused(convoy, launch):
+    flags, under = launch
+    bench = ("bench", "--net", "lenet", *flags)
+    assert "it has lo 127.0.0.1/8" in convoy.fails(*bench, "--network", "absent0", under=under)
+    if not Path("/dev/infiniband").exists():
+        assert "no active InfiniBand or RoCE port" in convoy.fails(*bench, "--transport", "rdma", under=under)
 
 
 def test_a_terminal_gets_a_bar_from_rank_zero(convoy, tmp_path):

@@ -11,6 +11,7 @@ import shlex
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -69,6 +70,12 @@ class Namespace:
         for command in commands:
             subprocess.run([*self._enter, *command.split()], env={"PATH": SYSTEM_PATH}, check=True)
 
+    def await_up(self, interface: str) -> None:
+        """The kernel may take a second to notice that both ends of a link are up."""
+        show = [*self._enter, "ip", "link", "show", interface]
+        while "state UP" not in subprocess.check_output(show, env={"PATH": SYSTEM_PATH}, text=True):
+            time.sleep(0.05)
+
     def processes(self) -> list[int]:
         """Everything that has been started here and still lives."""
         found = []
@@ -101,6 +108,8 @@ class Host(Namespace):
             f"ip link set {self._port} master bridge0 up",
         )
         self.configure(f"ip address add {self.address}/24 dev {self.interface}", f"ip link set {self.interface} up")
+        self.await_up(self.interface)
+        switch.await_up(self._port)
 
     def limit(self, rate: str) -> None:
         """Limits its link, each way, to a rate such as "1gbit"."""

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "launch/hosts.h"
+#include "launch/messages.h"
+
+namespace convoy {
+
+/// The launcher's side of PMI-1, through which MPI's ranks find each other: a table of keys, and a barrier. A request
+/// is a line such as "cmd=get kvsname=K key=PMI_process_mapping", and so is its reply.
+class PmiServer {
+ public:
+  /// MPICH names its shared memory after `job`, so no two jobs on a host may have the same.
+  PmiServer(std::string job, const std::vector<Host>& hosts);
+
+  /// Takes what a rank has written, and returns what ranks are to read. Throws a RunError at an unknown request.
+  std::vector<message::Pmi> receive(const message::Pmi& piece);
+
+  /// The first rank whose MPI has given up.
+  std::optional<int> aborted() const { return aborted_; }
+
+ private:
+  /// Empty if there is none yet.
+  std::string reply_to(std::string_view request, int rank);
+
+  std::string job_;
+  std::map<std::string, std::string, std::less<>> table_;
+  std::vector<std::string> unread_;  ///< Of each rank.
+  size_t in_barrier_ = 0;
+  std::optional<int> aborted_;
+};
+
+}  // namespace convoy

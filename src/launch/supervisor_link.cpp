@@ -1,0 +1,45 @@
+#include "launch/supervisor_link.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <sstream>
+#include <utility>
+
+namespace convoy {
+
+std::unique_ptr<SupervisorLink> SupervisorLink::connect(int rank) {
+  const char* text = std::getenv(kVariable);
+  int descriptor = 0;
+  double interval = 0;
+  if (text == nullptr || !(std::istringstream(text) >> descriptor >> interval)) return nullptr;
+  if (fcntl(descriptor, F_SETFD, FD_CLOEXEC) != 0) return nullptr;
+  return std::make_unique<SupervisorLink>(rank, descriptor, interval);
+}
+
+SupervisorLink::SupervisorLink(int rank, int descriptor, double interval)
+    : descriptor_(descriptor), pulses_([this, rank, interval](const std::stop_token& stop) {
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any sleep;
+        while (!stop.stop_requested()) {
+          send(message::Pulse{rank});
+          sleep.wait_for(lock, stop, std::chrono::duration<double>(interval), [] { return false; });
+        }
+      }) {}
+
+void SupervisorLink::send(Message message) {
+  const std::string bytes = encode(std::move(message));
+  const std::scoped_lock lock(sending_);
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t count = ::send(descriptor_, &bytes[done], bytes.size() - done, MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR) return;  // The agent has gone, and takes this process with it.
+    if (count > 0) done += count;
+  }
+}
+
+}  // namespace convoy

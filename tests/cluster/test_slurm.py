@@ -1,0 +1,51 @@
+"""Ranks that a real Slurm starts."""
+
+import os
+import signal
+
+import pytest
+
+from processes import await_training, bound_addresses, is_alive
+from runner import DEADLINE, wait_until
+from small_job import assert_close, train, write_job
+
+ENDLESS = train(max_iter=10**9, test_interval=0, display=0)
+
+
+def srun(slurm, nodes: int, ranks: int) -> list[object]:
+    return [*slurm.prefix, "srun", "--mpi=pmi2", "--partition=two", f"--nodes={nodes}", f"--ntasks={ranks}"]
+
+
+@pytest.fixture(autouse=True)
+def _small_job(tmp_path):
+    write_job(tmp_path)
+
+
+@pytest.mark.parametrize(("nodes", "transport"), [(1, "shm"), (2, "tcp")])
+def test_srun_trains_as_one_rank_does(convoy, tmp_path, slurm, nodes, transport):
+    convoy(*train("one"), "--global-batch", 12)
+    result = convoy(*train(), "--global-batch", 12, under=srun(slurm, nodes, 3))
+    assert (result["workers"], result["transport"]) == (3, transport)
+    assert_close(tmp_path / "run", tmp_path / "one")
+
+
+def test_one_task_may_start_workers(convoy, slurm):
+    assert convoy(*train(), "--workers", 2, under=srun(slurm, 1, 1))["workers"] == 2
+
+
+def test_tasks_without_pmi_are_refused(convoy, slurm):
+    assert "srun --mpi=pmi2" in convoy.fails(*train(), under=[*slurm.prefix, "srun", "--mpi=none", "--ntasks=2"])
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_a_killed_rank_ends_the_job_without_a_timeout(convoy, slurm, nodes):
+    """Slurm itself would let the other rank wait."""
+    with convoy.started(*ENDLESS, "--timeout", 10 * DEADLINE, under=srun(slurm, nodes, 2)) as job:
+        await_training(job)
+        first, second = slurm.hosts.rank(0), slurm.hosts.rank(1)
+        assert bound_addresses(first) == ({"10.77.0.1"} if nodes == 2 else set())
+        os.kill(second, signal.SIGKILL)
+        errors = job.communicate(timeout=DEADLINE)[1]
+    assert job.returncode != 0
+    assert f"error: rank 1 on node{nodes - 1} died" in errors
+    wait_until(lambda: not is_alive(first))
