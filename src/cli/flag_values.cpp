@@ -4,9 +4,11 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <ranges>
 
 #include "core/error.h"
+#include "train/time_limit.h"
 
 namespace convoy::cli {
 namespace {
@@ -66,6 +68,11 @@ Augmentation parse_augmentation(std::string_view text) {
     *choices.at(item) = true;
   }
   return chosen;
+}
+
+double parse_time_limit(std::string_view text) {
+  if (const std::optional<double> seconds = parse_duration(text)) return *seconds;
+  throw InputError("--time-limit takes up to 10^9 seconds, as in 5400, 90:00, 1:30:00 or 2-00:00:00, not \"{}\"", text);
 }
 
 }  // namespace convoy::cli

@@ -18,4 +18,7 @@ std::vector<float> parse_numbers(std::string_view flag, std::string_view text);
 /// "none", or a list such as "crop,mirror".
 Augmentation parse_augmentation(std::string_view text);
 
+/// Seconds, or one of Slurm's forms.
+double parse_time_limit(std::string_view text);
+
 }  // namespace convoy::cli

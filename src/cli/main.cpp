@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
-#include <cstdlib>
 #include <exception>
 #include <iostream>
 #include <new>
@@ -9,6 +8,7 @@
 
 #include "cli/parser.h"
 #include "launch/agent.h"
+#include "launch/attempt.h"
 #include "launch/job.h"
 #include "launch/stop.h"
 #include "launch/supervisor.h"
@@ -95,16 +95,17 @@ class Program {
   Report run_command(Job& job) const {
     if (misuse_) std::rethrow_exception(misuse_);
     if (answer_) return *answer_;
-    const auto& [command, arguments] = invocation_;
+    const auto& [command, arguments, program, flags] = invocation_;
     job.expect_as_asked();
+    expect_agreement(job.ranks(), program);
+    expect_agreement(job.ranks(), flags);
     Console console(launcher_.rank == 0);
     if (!takes_launch_flags(command)) return command.run(arguments, job.ranks(), console);
 
     if (!supervisor_) expect_no_ranks_of_our_own(console);
     if (launcher_.ranks > 1) console.print("link   " + job.describe_link());
     Report report = command.run(arguments, job.ranks(), console);
-    const char* restarts = supervisor_ ? std::getenv("CONVOY_ATTEMPT") : nullptr;
-    report.json.add("transport", job.transport()).add("restarts", restarts != nullptr ? std::atoi(restarts) : 0);
+    report.json.add("transport", job.transport()).add("restarts", supervisor_ ? current_attempt().number : 0);
     return report;
   }
 

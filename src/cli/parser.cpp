@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <limits>
+#include <set>
 
 #include "cli/flag_values.h"
 #include "train/snapshot.h"
@@ -51,6 +52,8 @@ class Flags {
         {"--shorter-side",
          [&] { count<int64_t>("--shorter-side", arguments_.shorter_side, 1 << 14, "Resizes in proportion"); }},
         {"--shards", [&] { count<int64_t>("--shards", arguments_.shards, 100'000, "Write a folder of N files"); }},
+        {"--checkpoint-seconds", [&] { add_checkpoint_seconds(); }},
+        {"--time-limit", [&] { add_time_limit(); }},
         {"--epochs", [&] { add_epochs(); }},
         {"--seed", [&] { add_seed(); }},
         {"--set", [&] { add_set(); }},
@@ -136,6 +139,15 @@ class Flags {
   }
 
   void add_epochs() { number("--epochs", request_.epochs, 1e-9, 1e9, "Passes over the data, in place of max_iter"); }
+
+  void add_checkpoint_seconds() {
+    number("--checkpoint-seconds", request_.checkpoint_seconds, 0.0, 1e9, "Also save this often (default: 600)");
+  }
+
+  void add_time_limit() {
+    option("--time-limit", "SECONDS|[D-]H:M:S", "Save and exit with 75 by then (default: Slurm's)",
+           [&request = request_](const std::string& value) { request.time_limit = parse_time_limit(value); });
+  }
 
   void add_skip_bad() {
     number<int64_t>("--skip-bad", request_.skip_bad, 0, kMaxSkipped, "Pass over up to N unreadable samples");
@@ -246,6 +258,19 @@ Choice find_choice(const CLI::App& root, std::span<const Command> commands) {
   return choice;
 }
 
+/// Paths may differ among the ranks, and commands compare what they lead to.
+Terms flags_to_share(const CLI::App& app) {
+  const std::set<std::string> paths = {"FILE", "NAME|FILE", "PATH", "URI"};
+  const std::set<std::string> local = {"--threads", "--convolutions", "--network", "--time-limit", "--json"};
+  if (!app.get_subcommands().empty()) return flags_to_share(*app.get_subcommands().front());
+  Terms terms;
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->empty() || paths.contains(option->get_type_name()) || local.contains(option->get_name())) continue;
+    terms[option->get_name()] = fmt::format("\"{}\"", fmt::join(option->results(), " "));
+  }
+  return terms;
+}
+
 Report answer(const char* key, const std::string& text) {
   return {.json = Json::object({{key, text}}), .text = text.ends_with('\n') ? text : text + '\n'};
 }
@@ -287,7 +312,10 @@ std::variant<Invocation, Report> parse(std::vector<std::string> words) {
                      names.back(), chosen.words);
   }
   expect_consistent(arguments.request);
-  return Invocation{*chosen.command, std::move(arguments)};
+  return Invocation{*chosen.command,
+                    std::move(arguments),
+                    {{"the version of Convoy", CONVOY_VERSION}, {"the command", chosen.words}},
+                    flags_to_share(app)};
 }
 
 }  // namespace convoy::cli

@@ -5,12 +5,15 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "train/agreement.h"
 
 namespace convoy::cli {
 
 struct Invocation {
   Command command;
   Arguments arguments;
+  Terms program;  ///< The version and the command.
+  Terms flags;    ///< Those that all ranks must have alike.
 };
 
 /// Whether a command has --hosts and the other flags of LaunchOptions.

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/evaluation.h"
+#include "core/names.h"
 #include "train/schedule.h"
 #include "train/trainer.h"
 
@@ -54,6 +55,16 @@ Json best_as_json(const BestModel::Record& best) {
                        {"iteration", best.iteration}});
 }
 
+Json stop_as_json(const Stop& stop) {
+  return Json::object({{"iteration", stop.iteration}, {"reason", name_of(stop.reason)}});
+}
+
+std::string stop_as_text(const Stop& stop, const Setup& setup) {
+  return fmt::format("stopped by {} after iteration {} of {}; to go on, run it again with --out {}\n",
+                     stop.reason == StopReason::signal ? "a signal" : "the time limit", stop.iteration,
+                     setup.settings.iterations, setup.directory.path().string());
+}
+
 Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   const Context context = make_context(arguments, ranks, console);
   Setup setup(arguments.request, context);
@@ -69,16 +80,19 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
 
   const TimeSplit& time = result.time;
   const double speed = static_cast<double>(time.iterations * setup.samples_per_iteration()) / time.step_seconds();
-  std::string text = fmt::format("loss   {:.4g} after {}\n", result.loss, count_of(iterations, "iteration"));
+  std::string text = fmt::format("loss   {:.4g} after {}\n", result.loss,
+                                 count_of(result.stop ? result.stop->iteration : iterations, "iteration"));
   if (result.test.samples > 0) text += fmt::format("test   {}\n", format_evaluation(result.test));
   if (result.skipped > 0) text += fmt::format("bad    {} skipped\n", count_of(result.skipped, "sample"));
   if (time.iterations > 0) text += fmt::format("speed  {}\nstep   {}\n", format_speed(speed), split_as_text(time));
-  text += fmt::format("model  {}\n", result.model.string());
+  if (result.model) text += fmt::format("model  {}\n", result.model->string());
   if (const std::optional<BestModel::Record>& best = result.best) {
     text += fmt::format("best   {}, with {} at iteration {}\n", best->model.string(),
                         format_scores({{best->criterion, best->value}}), best->iteration);
   }
+  if (result.stop) text += stop_as_text(*result.stop, setup);
   Json::Members members = {{"iterations", iterations},
+                           {"stopped", result.stop ? stop_as_json(*result.stop) : Json()},
                            {"loss", result.loss},
                            {"skipped", result.skipped},
                            {"samples_per_s", speed},
@@ -88,24 +102,27 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
                            {"first_iteration", setup.first_iteration()},
                            {"step_split_ms", split_as_json(time)},
                            {"out", setup.directory.path().string()},
-                           {"model", result.model.string()},
+                           {"model", result.model ? Json(result.model->string()) : Json()},
                            {"best", result.best ? best_as_json(*result.best) : Json()}};
   std::ranges::move(evaluation_members(result.test), std::back_inserter(members));
-  return {.json = Json::object(members), .text = text};
+  return {.status = result.stop ? kStopped : kDone, .json = Json::object(members), .text = text};
 }
 
 }  // namespace
 
 Command train_command() {
-  return {.name = "train",
-          .summary = "Train a net, or resume the run in --out",
-          .example = "examples/fashion-mnist/solver.prototxt --workers 2 --out runs/first",
-          .flags = {"SOLVER",         "--net",           "--model",  "--weights",     "--data",    "--val",
-                    "--batch",        "--global-batch",  "--epochs", "--set",         "--task",    "--classes",
-                    "--ignore-label", "--class-weights", "--freeze", "PREPROCESSING", "--augment", "--workers",
-                    "--threads",      "--convolutions",  "--device", "--seed",        "--shuffle", "--out",
-                    "--snapshot",     "--best",          "--top-k",  "--skip-bad",    "--compress"},
-          .run = run};
+  return {
+      .name = "train",
+      .summary = "Train a net, or resume the run in --out",
+      .example = "examples/fashion-mnist/solver.prototxt --workers 2 --out runs/first",
+      .flags = {"SOLVER",         "--net",           "--model",  "--weights",     "--data",     "--val",
+                "--batch",        "--global-batch",  "--epochs", "--set",         "--task",     "--classes",
+                "--ignore-label", "--class-weights", "--freeze", "PREPROCESSING", "--augment",  "--workers",
+                "--threads",      "--convolutions",  "--device", "--seed",        "--shuffle",  "--out",
+                "--snapshot",     "--best",          "--top-k",  "--skip-bad",    "--compress", "--checkpoint-seconds",
+                "--time-limit"},
+      .resumes = true,
+      .run = run};
 }
 
 }  // namespace convoy::cli

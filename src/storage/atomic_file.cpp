@@ -73,6 +73,12 @@ void write_file(const fs::path& path, std::string_view bytes) {
   file.commit();
 }
 
+void sync_file(const fs::path& path) {
+  const Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const std::error_code error = descriptor ? sync(descriptor) : std::error_code();
+  if (error) throw RunError("{}: cannot be written: {}", path.string(), error.message());
+}
+
 std::optional<fs::path> destination_of_temporary(const fs::path& path) {
   const std::string extension = path.extension();
   const bool matches = extension.size() == kMark.size() + kDigits && extension.starts_with(kMark) &&

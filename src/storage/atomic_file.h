@@ -39,6 +39,9 @@ class AtomicFile {
 /// Writes a whole file through an AtomicFile.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// Makes durable what was written to a file in place, if it is still there. Throws a RunError on failure.
+void sync_file(const std::filesystem::path& path);
+
 /// If `path` is named like an AtomicFile's temporary file, which only a killed writer leaves, the path it was meant
 /// for.
 std::optional<std::filesystem::path> destination_of_temporary(const std::filesystem::path& path);

@@ -5,6 +5,7 @@
 #include "graph/ops/average.h"
 #include "graph/ops/classification.h"
 #include "graph/rewrite.h"
+#include "train/settings.h"
 
 namespace convoy {
 namespace {
@@ -68,12 +69,11 @@ Evaluator::Evaluator(Engine& engine, const Net& net, Dataset dataset, int64_t mo
     : engine_(engine),
       dataset_(std::move(dataset)),
       loading_(one_pass(engine, std::min(most_rows, dataset_.rows()), global_batch, seed)),
+      net_(net),
       graph_(with_scores(net, dataset_.input_shapes(full_batch(loading_)))),
       measurement_(measurement_of(net, graph_, dataset_, loading_.positions.size(), top_k, engine.context().notify)),
       plans_(
-          engine,
-          [this, build = net.build](int64_t batch) { return scoring_graph(build(dataset_.input_shapes(batch))); },
-          loading_) {
+          engine, [this](int64_t batch) { return scoring_graph(net_.build(dataset_.input_shapes(batch))); }, loading_) {
   engine.reserve(dataset_.resident_bytes() + Loader::memory_bytes(dataset_, loading_));
   if (measurement_ && measurement_->has_average_precision) engine.reserve(AveragePrecision::kMemoryBytes);
 }
@@ -110,6 +110,14 @@ Evaluation Evaluator::evaluate(SkipList& skips, const std::function<void()>& bef
   ranks.sum(std::span(&samples, 1));
   if (samples == 0) throw InputError("no sample of the test can be read");
   return {static_cast<int64_t>(samples), totals.conclude(ranks), meter ? meter->conclude(ranks) : Metrics{}};
+}
+
+Terms Evaluator::terms(const std::string& test) const {
+  const Graph largest_share = net_.build(dataset_.input_shapes(ceil_div(loading_.global_batch, loading_.ranks)));
+  return {{"the " + test, fmt::format("{} samples in batches of {}", loading_.positions.size(), loading_.global_batch)},
+          {fmt::format("the checksum of the {} net", test), fingerprint(largest_share)},
+          {fmt::format("the checksum of the {} preprocessing", test), fingerprint(net_.feeds)},
+          {fmt::format("the checksum of the {} data", test), dataset_.fingerprint()}};
 }
 
 std::vector<Criterion> Evaluator::criteria() const {

@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "data/dataset.h"
 #include "graph/averaging.h"
+#include "train/agreement.h"
 #include "train/forward_plans.h"
 #include "train/metrics/meter.h"
 #include "train/skip_list.h"
@@ -38,6 +40,9 @@ class Evaluator {
   /// Collective. Uses this rank's variables as they are. `before_batch` may give the test up, by throwing on all ranks.
   Evaluation evaluate(SkipList& skips, const std::function<void()>& before_batch = {});
 
+  /// What the ranks must have alike to evaluate together, for a test of this name.
+  Terms terms(const std::string& test) const;
+
   /// The outputs, then the metrics.
   std::vector<Criterion> criteria() const;
   const std::optional<Measurement>& measurement() const { return measurement_; }
@@ -52,6 +57,7 @@ class Evaluator {
   Engine& engine_;
   Dataset dataset_;
   LoaderOptions loading_;
+  Net net_;
   Graph graph_;
   std::optional<Measurement> measurement_;
   ForwardPlans plans_;

@@ -9,11 +9,13 @@
 #include <ranges>
 
 #include "graph/predictions.h"
+#include "train/agreement.h"
 #include "train/destination.h"
 #include "train/fitting.h"
 #include "train/forward_plans.h"
 #include "train/predicting_net.h"
 #include "train/prediction_file.h"
+#include "train/settings.h"
 #include "train/skip_list.h"
 #include "train/weights.h"
 
@@ -103,6 +105,13 @@ PredictionResult predict(const Request& request, const Context& context,
   Layout layout = choose_blobs(request, trained, PredictionFile::is_table(path));
   const PredictingNet net(trained, blob_names(layout), request.data, context.notify);
   const Dataset& dataset = net.dataset();
+
+  if (ranks.size() > 1) {
+    expect_agreement(ranks, {{"the checksum of the net", fingerprint(trained.graph)},
+                             {"the checksum of the preprocessing", fingerprint(trained.net.feeds)},
+                             {"the checksum of the weights", fingerprint(trained.weights)},
+                             {"the checksum of the data", dataset.fingerprint()}});
+  }
 
   // Hosts may differ in their threads, but the ranks must agree on the batch.
   const int64_t own_batch = request.batch ? *request.batch : net.default_batch(context.resources.threads);

@@ -7,8 +7,12 @@
 #include <array>
 #include <cctype>
 #include <chrono>
+#include <limits>
+#include <nlohmann/json.hpp>
 
 #include "formats/caffe/weights.h"
+#include "launch/attempt.h"
+#include "launch/hosts.h"
 #include "storage/atomic_file.h"
 #include "storage/uri.h"
 #include "train/best_model.h"
@@ -26,9 +30,33 @@ constexpr std::string_view kWeightsFileName = "model.caffemodel";
 constexpr std::string_view kDeployFileName = "deploy.prototxt";
 constexpr std::string_view kOnnxFileName = "model.onnx";
 constexpr std::array kModelFileNames = {kModelFileName, kWeightsFileName, kDeployFileName, kOnnxFileName};
+constexpr std::array kLogFileNames = {MetricsLog::kLinesFileName, MetricsLog::kEventsFileName};
 /// What a run may write before its first checkpoint.
 constexpr std::array kRecordFileNames = {MetricsLog::kLinesFileName, MetricsLog::kEventsFileName, BestModel::kFileName};
 constexpr int64_t kMaxRunFileBytes = 16 << 20;
+constexpr std::string_view kTracesFolderName = "traces";
+
+Claimant own_claim() {
+  const Attempt attempt = current_attempt();
+  return {host_name(), attempt.job, attempt.number};
+}
+
+/// What ends the name of a fresh folder, so that the job's later attempts find it. Empty if there will be none.
+std::string job_mark() {
+  constexpr size_t kDigits = 8;
+  const std::string job = current_attempt().job;
+  return job.empty() ? "" : '-' + fingerprint(std::vector{job}).substr(0, kDigits);
+}
+
+std::optional<fs::path> folder_of_earlier_attempt(const fs::path& parent) {
+  const std::string mark = job_mark();
+  if (mark.empty() || current_attempt().number == 0) return std::nullopt;
+  std::error_code missing;
+  for (const fs::directory_entry& entry : fs::directory_iterator(parent, missing)) {
+    if (entry.path().string().ends_with(mark)) return entry.path();
+  }
+  return std::nullopt;
+}
 
 /// Creates runs/NET-DATE-TIME, with a number after it if another job was as quick.
 fs::path create_fresh_folder(const fs::path& parent, std::string net) {
@@ -37,18 +65,10 @@ fs::path create_fresh_folder(const fs::path& parent, std::string net) {
   const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}", net.empty() ? "run" : net.substr(0, kLongestName),
                                        std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
   create_folder(parent);
-  for (int attempt = 1;; ++attempt) {
-    fs::path folder = parent / (attempt == 1 ? name : fmt::format("{}-{}", name, attempt));
+  for (int number = 1;; ++number) {
+    fs::path folder = parent / ((number == 1 ? name : fmt::format("{}-{}", name, number)) + job_mark());
     if (fs::create_directory(folder)) return folder;
   }
-}
-
-Settings settings_of(const Checkpoint& checkpoint) {
-  const Metadata& metadata = checkpoint.file.metadata();
-  return in_context(checkpoint.file.path().string(), [&] {
-    if (!metadata.contains(kSettingsKey)) throw InputError("this is not the checkpoint of a net's training");
-    return Settings::from_json(metadata.at(kSettingsKey));
-  });
 }
 
 }  // namespace
@@ -56,11 +76,20 @@ Settings settings_of(const Checkpoint& checkpoint) {
 RunDirectory::RunDirectory(const std::string& out, const Context& context)
     : context_(context), wants_fresh_(out.empty()), path_(wants_fresh_ ? "runs" : local_path(out)) {
   check_on_first_rank(context.ranks, [this] { inspect(); });
+  share_progress();
+}
 
-  const std::string step = context.ranks.gather_all(checkpoint_ ? std::to_string(checkpoint_->step) : "")[0];
-  if (step.empty()) return;
-  if (!checkpoint_) checkpoint_ = CheckpointStore(path_).open(std::stoll(step));
-  earlier_ = settings_of(*checkpoint_);
+void RunDirectory::share_progress() {
+  using nlohmann::json;
+  const std::string own = checkpoint_ ? json::array({checkpoint_->step, checkpoint_->file.metadata()}).dump() : "";
+  const std::string shared = context_.ranks.gather_all(own)[0];
+  if (shared.empty()) return;
+  const json parts = json::parse(shared);
+  progress_ = {parts[0].get<int64_t>(), parts[1].get<Metadata>()};
+  earlier_ = in_context(fmt::format("{}: the checkpoint of step {}", path_.string(), progress_->step), [&] {
+    if (!progress_->metadata.contains(kSettingsKey)) throw InputError("it is not of a net's training");
+    return Settings::from_json(progress_->metadata.at(kSettingsKey));
+  });
 }
 
 bool RunDirectory::holds(std::string_view name) const {
@@ -70,10 +99,15 @@ bool RunDirectory::holds(std::string_view name) const {
 
 void RunDirectory::inspect() {
   probe_writable(path_);
-  if (wants_fresh_) return;
-  lock_.emplace(path_);
+  if (wants_fresh_) {
+    const std::optional<fs::path> begun = folder_of_earlier_attempt(path_);
+    if (!begun) return;
+    path_ = *begun;
+    wants_fresh_ = false;
+  }
+  lock_.emplace(path_, own_claim());
   probe_writable(path_ / "checkpoints");
-  probe_writable(path_ / "traces");
+  probe_writable(path_ / kTracesFolderName);
 
   if (holds(kRunFileName)) {
     const std::string text = read_file(path_ / kRunFileName, kMaxRunFileBytes);
@@ -107,6 +141,10 @@ void RunDirectory::expect_no_results() const {
 }
 
 void RunDirectory::expect_compatible(const Settings& settings) const {
+  check_on_first_rank(context_.ranks, [&] { expect_same_run(settings); });
+}
+
+void RunDirectory::expect_same_run(const Settings& settings) const {
   if (!earlier_ || !checkpoint_) return;
   const std::string folder = path_.string();
   if (const std::vector<std::string> changes = settings.changes_since(*earlier_); !changes.empty()) {
@@ -127,9 +165,11 @@ void RunDirectory::begin(const Settings& settings) {
   if (context_.ranks.rank() == 0) {
     if (wants_fresh_) path_ = create_fresh_folder(path_, settings.net);
     create_folder(path_);
-    if (!lock_) lock_.emplace(path_);
+    if (!lock_) lock_.emplace(path_, own_claim());
     lock_->claim();
-    if (!checkpoint_) set_aside_failed_attempt();
+    remove_temporaries();
+    if (!progress_) set_aside_failed_attempt();
+    if (lock_->was_seized()) detach_logs();
     write_file(path_ / kRunFileName, settings.to_json());
   }
   path_ = context_.ranks.gather_all(path_.string())[0];
@@ -152,7 +192,55 @@ void RunDirectory::set_aside_failed_attempt() const {
   context_.notify(fmt::format("an earlier run left no checkpoint here; its record is now in {}", aside.string()));
 }
 
+/// What a killed run was writing. The store looks after its own.
+void RunDirectory::remove_temporaries() const {
+  const auto is_own = [](const fs::path& file) {
+    const std::string name = file.filename();
+    return name == kRunFileName || name == BestModel::kFileName || std::ranges::count(kModelFileNames, name) != 0 ||
+           (file.parent_path().filename() == kTracesFolderName && name.starts_with("from-"));
+  };
+  std::error_code ignored;
+  for (const fs::path& folder : {path_, path_ / kTracesFolderName}) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+      const std::optional<fs::path> destination = destination_of_temporary(entry.path());
+      if (destination && is_own(*destination)) fs::remove(entry.path(), ignored);
+    }
+  }
+}
+
+void RunDirectory::expect_held() const {
+  if (lock_) lock_->expect_held();
+}
+
+void RunDirectory::write_traces(int64_t first, const std::vector<std::string>& traces) const {
+  create_folder(path_ / kTracesFolderName);
+  for (size_t rank = 0; rank < traces.size(); ++rank) {
+    write_file(path_ / kTracesFolderName / fmt::format("from-{}-rank-{}.json", first, rank), traces[rank]);
+  }
+}
+
+/// Puts copies in their place, so that what the last holder may yet append goes nowhere.
+void RunDirectory::detach_logs() const {
+  for (const std::string_view name : kLogFileNames) {
+    if (holds(name)) write_file(path_ / name, read_file(path_ / name, std::numeric_limits<int64_t>::max()));
+  }
+}
+
+/// Else a host that loses its power might keep a checkpoint, and lose the lines before it.
+void RunDirectory::sync_logs() const {
+  for (const std::string_view name : kLogFileNames) sync_file(path_ / name);
+}
+
+void RunDirectory::commit(int64_t step, const TensorStream& tensors, const Metadata& metadata) const {
+  sync_logs();
+  expect_held();
+  CheckpointStore(path_).save(step, tensors, metadata);
+}
+
+void RunDirectory::end() const { sync_logs(); }
+
 void RunDirectory::write_models(const ModelDefinition& definition, const TensorMap& weights) const {
+  expect_held();
   write_model(path_ / kModelFileName, definition, TensorStream::of(weights));
   try {
     if (definition.from_onnx) return write_onnx_model(path_ / kOnnxFileName, definition, weights, context_.notify);

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "checkpoint/model_file.h"
 #include "checkpoint/store.h"
@@ -12,10 +15,15 @@
 
 namespace convoy {
 
-/// The folder of a run. Rank 0 writes all of it but the traces. Nothing changes before begin(), and nothing is ever
-/// replaced but by the same run's later state.
+/// The folder of a run. Only rank 0 reads or writes it, so the hosts need not share it. Nothing changes before begin(),
+/// and nothing is ever replaced but by the same run's later state.
 class RunDirectory {
  public:
+  struct Progress {
+    int64_t step = 0;
+    Metadata metadata;
+  };
+
   /// Looks at what is there; an empty `out` asks for a fresh folder under runs/. Collective. Throws an InputError if
   /// the folder cannot be written, is in use, or has results but no whole checkpoint to go on from.
   RunDirectory(const std::string& out, const Context& context);
@@ -23,30 +31,52 @@ class RunDirectory {
   const std::filesystem::path& path() const { return path_; }
   /// The settings of the run that is here, if it has a checkpoint.
   const std::optional<Settings>& earlier() const { return earlier_; }
-  /// Where that run can go on from.
-  const std::optional<Checkpoint>& checkpoint() const { return checkpoint_; }
+  /// What the checkpoint that it can go on from holds beside its tensors.
+  const std::optional<Progress>& progress() const { return progress_; }
+  /// That checkpoint: once, and only on rank 0.
+  std::optional<Checkpoint> take_checkpoint() { return std::exchange(checkpoint_, {}); }
 
   /// Throws an InputError that names what has changed, unless a run with these settings may go on here.
+  /// Collective.
   void expect_compatible(const Settings& settings) const;
 
   /// Creates the folder and writes run.json. Collective.
   void begin(const Settings& settings);
 
+  // The rest are for rank 0, after begin(), and those that are const for any of its threads.
+
+  /// Throws a RunError if the folder has passed to another job, which must not be disturbed.
+  void expect_held() const;
+
+  /// Takes each rank's trace of the iterations from `first`.
+  void write_traces(int64_t first, const std::vector<std::string>& traces) const;
+  /// Saves a checkpoint, once the logs up to it are durable. One at a time.
+  void commit(int64_t step, const TensorStream& tensors, const Metadata& metadata) const;
+
   /// Writes model.safetensors, and model.onnx if the net came from ONNX, or else Caffe's two files if they can hold it.
   void write_models(const ModelDefinition& definition, const TensorMap& weights) const;
+
+  /// The last call of a run that has finished or stopped.
+  void end() const;
 
  private:
   bool holds(std::string_view name) const;
   void inspect();
+  void share_progress();
+  void expect_same_run(const Settings& settings) const;
   void expect_no_results() const;
   void set_aside_failed_attempt() const;
+  void remove_temporaries() const;
+  void detach_logs() const;
+  void sync_logs() const;
 
   const Context& context_;
   bool wants_fresh_;
   std::filesystem::path path_;
   std::optional<FolderLock> lock_;  ///< On rank 0.
   std::optional<Settings> earlier_;
-  std::optional<Checkpoint> checkpoint_;
+  std::optional<Progress> progress_;
+  std::optional<Checkpoint> checkpoint_;  ///< On rank 0.
 };
 
 /// The key of Settings::to_json() in a checkpoint's metadata.

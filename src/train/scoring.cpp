@@ -1,6 +1,10 @@
 #include "train/scoring.h"
 
+#include <utility>
+
+#include "train/agreement.h"
 #include "train/fitting.h"
+#include "train/settings.h"
 #include "train/weights.h"
 
 namespace convoy {
@@ -18,7 +22,13 @@ ScoringResult score(const Request& request, std::optional<int64_t> batches, cons
   if (problem.solver.weights.empty() && !evaluator.graph().variables().empty()) {
     throw InputError("there are no weights to test: give --weights, or a run directory or model file as --model");
   }
-  initialize(engine, load_weights(problem.solver.weights, evaluator.graph(), context.notify), seed);
+  TensorMap weights = load_weights(problem.solver.weights, evaluator.graph(), context.notify);
+  if (context.ranks.size() > 1) {
+    Terms terms = evaluator.terms("test");
+    terms["the checksum of the weights"] = fingerprint(weights);
+    expect_agreement(context.ranks, terms);
+  }
+  initialize(engine, std::exchange(weights, {}), seed);
   SkipList skips(engine, request.skip_bad.value_or(0));
   return {.evaluation = evaluator.evaluate(skips), .skipped = skips.size()};
 }

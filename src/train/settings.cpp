@@ -56,6 +56,7 @@ std::map<std::string, std::string> optional_parts(const Recipe& recipe) {
 
 std::map<std::string, std::string> with_defaults(std::map<std::string, std::string> identity) {
   identity.merge(optional_parts({}));
+  identity.emplace("compress", "none");
   return identity;
 }
 
@@ -89,9 +90,12 @@ Settings Settings::from_json(const std::string& text) {
   }
 }
 
+bool is_fingerprint(const std::string& name) {
+  return std::set<std::string>{"net", "transform_param", "data", "validation data", "weights", "class names"}.contains(
+      name);
+}
+
 std::vector<std::string> Settings::changes_since(const Settings& earlier) const {
-  const std::set<std::string> fingerprints = {"net",     "transform_param", "data", "validation data",
-                                              "weights", "class names"};
   const std::map<std::string, std::string> in_words = {{"net", "layers in its net"},
                                                        {"transform_param", "preprocessing or transform_param"}};
   std::vector<std::string> changes;
@@ -101,7 +105,7 @@ std::vector<std::string> Settings::changes_since(const Settings& earlier) const 
     if (found == before.end()) {
       if (name == "weights") changes.emplace_back("it did not start from weights");
     } else if (found->second != value) {
-      changes.push_back(fingerprints.contains(name)
+      changes.push_back(is_fingerprint(name)
                             ? fmt::format("it had other {}", in_words.contains(name) ? in_words.at(name) : name)
                             : fmt::format("{} was {} and is now {}", name, found->second, value));
     }

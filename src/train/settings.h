@@ -33,6 +33,9 @@ struct Settings {
   std::vector<std::string> changes_since(const Settings& earlier) const;
 };
 
+/// Whether this part of Settings::identity stands for something large, and means nothing to a reader.
+bool is_fingerprint(const std::string& name);
+
 /// Each gives a part of Settings::identity.
 std::map<std::string, std::string> describe(const Recipe& recipe);
 std::string fingerprint(const Graph& graph);

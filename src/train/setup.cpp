@@ -5,10 +5,12 @@
 
 #include "core/names.h"
 #include "graph/tuning.h"
+#include "train/agreement.h"
 #include "train/best_model.h"
 #include "train/default_recipe.h"
 #include "train/inference.h"
 #include "train/schedule.h"
+#include "train/state.h"
 #include "train/validation.h"
 #include "train/weights.h"
 
@@ -161,10 +163,47 @@ Settings resolve_settings(const Setup& setup, const Context& context) {
   identity["data"] = setup.dataset.fingerprint();
   identity["global batch"] = std::to_string(setup.global_batch);
   identity["seed"] = std::to_string(setup.loading.seed);
+  identity["compress"] = name_of(setup.request.compression.value_or(Compression::none));
   identity["shuffle"] = name_of(setup.loading.shuffle);
   if (!setup.weights.empty()) identity["weights"] = fingerprint(setup.weights);
   if (!setup.evaluators.empty()) identity["validation data"] = setup.evaluators.front()->dataset().fingerprint();
   return settings;
+}
+
+/// Beside the run's identity, all that decides which collective calls a rank makes.
+Terms terms_of(const Setup& setup) {
+  const caffe::Solver& solver = setup.solver;
+  Terms terms = {{"the length", fmt::format("{} iterations", solver.iterations)},
+                 {"the first iteration", std::to_string(setup.first_iteration())},
+                 {"snapshot", std::to_string(solver.snapshot_interval)},
+                 {"test_interval", std::to_string(solver.test_interval)},
+                 {"test_initialization", fmt::to_string(solver.test_at_start)}};
+  for (const auto& [name, value] : setup.settings.identity) {
+    terms[is_fingerprint(name) ? "the checksum of the " + name : name] = value;
+  }
+  terms.erase("the checksum of the validation data");  // The first test has it.
+  // A graph may state its batch, and the ranks' shares may be uneven.
+  if (const int ranks = setup.engine.context().ranks.size(); setup.global_batch % ranks != 0) {
+    const ShapeMap largest_share = setup.dataset.input_shapes(ceil_div(setup.global_batch, ranks));
+    terms["the checksum of the net"] = fingerprint(setup.net.build(largest_share));
+  }
+  for (size_t i = 0; i < setup.evaluators.size(); ++i) {
+    terms.merge(setup.evaluators[i]->terms(i == 0 ? "test" : fmt::format("test #{}", i)));
+  }
+  return terms;
+}
+
+/// Counts a copy of the state, which one rank holds, unless that would leave little memory to spare.
+bool reserve_copy(Engine& engine) {
+  const MemoryLimit& memory = engine.context().resources.memory;
+  const int64_t share = state_bytes(engine) / memory.ranks;
+  if (engine.memory_bytes() + share > memory.bytes / memory.ranks / 10 * 9) {
+    engine.context().notify(fmt::format("training waits for each checkpoint, as {} has no room for a copy of {}",
+                                        memory.holder, format_bytes(state_bytes(engine))));
+    return false;
+  }
+  engine.reserve(share);
+  return true;
 }
 
 /// Says what will not be as the solver or the earlier run has it.
@@ -218,11 +257,18 @@ Setup::Setup(Request asked, const Context& context)
   evaluators = make_evaluators(*this, context);
   criterion = choose_criterion(request.best, evaluators);
   settings = resolve_settings(*this, context);
+  if (context.ranks.size() > 1) expect_agreement(context.ranks, terms_of(*this));
   directory.expect_compatible(settings);
+  copies_state = reserve_copy(engine);
   if (const std::optional<Settings>& earlier = directory.earlier()) {
     settings.identity.insert(earlier->identity.begin(), earlier->identity.end());  // What was left out this time.
   }
   note_departures(*this, context);
+}
+
+std::vector<std::string> Setup::gather_traces() {
+  const int rank = engine.ranks().rank();
+  return engine.ranks().gather_all(engine.trace().to_json(rank, settings.hosts[rank], first_iteration()));
 }
 
 ModelDefinition Setup::definition() const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "train/evaluator.h"
@@ -22,7 +23,7 @@ struct Setup {
 
   /// Of the checkpoint or the snapshot that it resumes from, or zero.
   int64_t first_iteration() const {
-    if (directory.checkpoint()) return directory.checkpoint()->step;
+    if (directory.progress()) return directory.progress()->step;
     return problem.snapshot ? problem.snapshot->iteration : 0;
   }
   int64_t samples_per_iteration() const { return global_batch * solver.recipe.accumulation; }
@@ -39,14 +40,17 @@ struct Setup {
   Graph graph;  ///< For this rank's share of the batch, as this run trains it.
   TensorMap weights;
   Engine engine;
-  Snapshots snapshots{solver, graph, engine};
+  Snapshots snapshots{solver, graph, engine.context()};
   Stepper stepper;
   std::vector<std::unique_ptr<Evaluator>> evaluators;
   std::optional<Criterion> criterion;  ///< Of the best model.
   Settings settings;
+  bool copies_state = false;  ///< Whether memory suffices to write checkpoints while training goes on.
 
   /// What the model file holds beside the weights.
   ModelDefinition definition() const;
+  /// The content of each rank's trace file. Collective.
+  std::vector<std::string> gather_traces();
 };
 
 }  // namespace convoy

@@ -56,14 +56,15 @@ TensorMap take_histories(caffe::SolverState& state, const caffe::Solver& solver,
   return histories;
 }
 
-Snapshots::Snapshots(const caffe::Solver& solver, const Graph& net, Engine& engine)
-    : solver_(solver), net_(net), engine_(engine) {
+Snapshots::Snapshots(const caffe::Solver& solver, const Graph& net, const Context& context)
+    : solver_(solver), net_(net) {
+  if (context.ranks.rank() != 0) return;
   if (solver.snapshot_prefix.empty() || (solver.snapshot_interval == 0 && !solver.snapshot_at_end)) return;
   in_context("snapshot_prefix (which --set snapshot_prefix= clears)", [&] {
     prefix_ = local_path(solver.snapshot_prefix);
     probe_writable(folder_of(prefix_));
   });
-  const Notify& notify = engine.context().notify;
+  const Notify& notify = context.notify;
   as_hdf5_ = solver.snapshot_as_hdf5 && caffe::has_hdf5_names(net);
   if (as_hdf5_ != solver.snapshot_as_hdf5) {
     notify("snapshots are BINARYPROTO, since Caffe cannot read HDF5 where a layer has a slash in its name");
@@ -72,15 +73,15 @@ Snapshots::Snapshots(const caffe::Solver& solver, const Graph& net, Engine& engi
   if (!as_hdf5_ && bytes > std::numeric_limits<int32_t>::max()) {
     throw InputError("a snapshot would be beyond 2 GiB; set snapshot_format to HDF5, or clear snapshot_prefix");
   }
-  note_earlier_files();
+  note_earlier_files(notify);
 }
 
-void Snapshots::note_earlier_files() const {
+void Snapshots::note_earlier_files(const Notify& notify) const {
   const std::string stem = prefix_.filename().string() + "_iter_";
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(prefix_), ignored)) {
     if (!entry.path().filename().string().starts_with(stem)) continue;
-    engine_.context().notify(
+    notify(
         fmt::format("there are snapshots {}_iter_* already; as in Caffe, new ones replace those of the same iterations",
                     prefix_.string()));
     return;
@@ -91,29 +92,20 @@ fs::path Snapshots::path(int64_t iteration, std::string_view extension) const {
   return fmt::format("{}_iter_{}.{}{}", prefix_.string(), iteration, extension, as_hdf5_ ? ".h5" : "");
 }
 
-void Snapshots::save_if_due(int64_t iteration) const {
+void Snapshots::save_if_due(int64_t iteration, const TensorStream& checkpoint) const {
   const bool is_regular = solver_.snapshot_interval > 0 && iteration % solver_.snapshot_interval == 0;
   if (prefix_.empty() || !(is_regular || (solver_.snapshot_at_end && iteration == solver_.iterations))) return;
-  engine_.trace().time(Activity::checkpoint, [&] {
-    const AveragedStatistics averaged(engine_);
-    if (engine_.ranks().rank() == 0) save(iteration);
-    engine_.ranks().gather_all({});  // Else the others' next step would seem to wait for a slow rank 0.
-  });
-}
 
-void Snapshots::save(int64_t iteration) const {
-  const auto read = [&](const std::string& name) { return engine_.backend().read(name); };
   const fs::path weights_file = path(iteration, "caffemodel");
   TensorMap weights;
   for (const Variable& variable : net_.variables()) {
-    const Tensor& weight = weights[variable.name] = read(variable.name);
-    if (!all_finite(weight.values)) return;  // The checkpoint of this iteration comes next, and will stop the run.
+    weights[variable.name] = weight_in(checkpoint.fetch(variable.name), variable);
   }
   create_folder(folder_of(prefix_));
   write_file(weights_file, write_caffe_weights(net_, std::exchange(weights, {}), as_hdf5_));
 
   // The state comes second, so that none is ever without its weights.
-  caffe::SolverState state = caffe::make_solver_state(net_, solver_.recipe, iteration, read);
+  caffe::SolverState state = caffe::make_solver_state(net_, solver_.recipe, iteration, checkpoint.fetch);
   state.weights = weights_file.string();
   write_file(path(iteration, "solverstate"), write_caffe_state(std::move(state), as_hdf5_));
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "checkpoint/safetensors.h"
 #include "formats/caffe/solver.h"
 #include "formats/caffe/solver_state.h"
 #include "train/engine.h"
@@ -29,20 +30,18 @@ TensorMap take_histories(caffe::SolverState& state, const caffe::Solver& solver,
 /// Writes snapshots as a solver with a snapshot_prefix asks.
 class Snapshots {
  public:
-  /// Changes no file, and throws an InputError if none could be written. The arguments must outlive it.
-  Snapshots(const caffe::Solver& solver, const Graph& net, Engine& engine);
+  /// Changes no file, and throws an InputError if none could be written. The solver and the net must outlive it.
+  Snapshots(const caffe::Solver& solver, const Graph& net, const Context& context);
 
-  /// Writes one if it is due after this many iterations. Collective.
-  void save_if_due(int64_t iteration) const;
+  /// Writes one if it is due after this many iterations, from that checkpoint's tensors. For any thread of rank 0.
+  void save_if_due(int64_t iteration, const TensorStream& checkpoint) const;
 
  private:
   std::filesystem::path path(int64_t iteration, std::string_view extension) const;
-  void save(int64_t iteration) const;
-  void note_earlier_files() const;
+  void note_earlier_files(const Notify& notify) const;
 
   const caffe::Solver& solver_;
   const Graph& net_;
-  Engine& engine_;
   std::filesystem::path prefix_;  ///< Empty if there are to be none.
   bool as_hdf5_ = false;
 };

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "storage/checksum.h"
 #include "train/weights.h"
 
 namespace convoy {
@@ -10,17 +14,32 @@ namespace {
 
 using Role = Variable::Role;
 
-/// Every rank's value of a variable, along a new first axis.
-Tensor gather(Engine& engine, const Variable& variable) {
-  const std::vector<float> own = engine.backend().read(variable.name).values;
-  const std::string bytes(reinterpret_cast<const char*>(own.data()), own.size() * sizeof(float));
-  Tensor all = Tensor::filled(Shape{engine.ranks().size()} + variable.shape, 0);
-  float* next = all.values.data();
-  for (const std::string& part : engine.ranks().gather_all(bytes)) {
-    std::memcpy(next, part.data(), bytes.size());
-    next += own.size();
+std::vector<Variable> state_of(const Engine& engine) {
+  return engine.variables({Role::parameter, Role::statistic, Role::history});
+}
+
+/// Every rank's value of each statistic, along a new first axis.
+TensorMap gather_statistics(Engine& engine) {
+  const std::vector<Variable> variables = engine.variables({Role::statistic});
+  std::string own;
+  for (const Variable& variable : variables) own += bytes_of(engine.backend().read(variable.name).values);
+  const std::vector<std::string> parts = engine.ranks().gather_all(own);
+
+  TensorMap statistics;
+  int64_t offset = 0;
+  for (const Variable& variable : variables) {
+    Tensor& all = statistics[variable.name] = Tensor::filled(Shape{engine.ranks().size()} + variable.shape, 0);
+    const int64_t length = variable.shape.elements();
+    for (int64_t rank = 0; rank < std::ssize(parts); ++rank) {
+      std::memcpy(all.values.data() + rank * length, parts[rank].data() + offset, float_bytes(length));
+    }
+    offset += float_bytes(length);
   }
-  return all;
+  return statistics;
+}
+
+Shape stored_shape(const Variable& variable, int ranks) {
+  return variable.role == Role::statistic ? Shape{ranks} + variable.shape : variable.shape;
 }
 
 /// The mean of some of the tensors that stand along the first axis.
@@ -33,6 +52,25 @@ Tensor mean_of(const Tensor& all, Range rows) {
     mean.values[i] = static_cast<float>(total / static_cast<double>(rows.size()));
   }
   return mean;
+}
+
+/// A variable's tensor as a checkpoint of this job's ranks would have it.
+Tensor read_for_ranks(Engine& engine, const SafetensorsFile& file, bool is_stored, const Variable& variable) {
+  const Shape wanted = stored_shape(variable, engine.ranks().size());
+  // A test net that is new to the run may have variables of its own, which keep their first values.
+  Tensor tensor = is_stored ? file.read(variable.name) : engine.backend().read(variable.name);
+  if (tensor.shape == wanted) return tensor;
+
+  const Tensor each = weight_in(std::move(tensor), variable);
+  if (each.shape != variable.shape) {
+    throw InputError("{}: \"{}\" has shape {}, but {} in the net", file.path().string(), variable.name, each.shape,
+                     variable.shape);
+  }
+  Tensor all{wanted, {}};
+  for (int rank = 0; rank < engine.ranks().size(); ++rank) {
+    all.values.insert(all.values.end(), each.values.begin(), each.values.end());
+  }
+  return all;
 }
 
 }  // namespace
@@ -57,53 +95,59 @@ AveragedStatistics::~AveragedStatistics() {
   for (const auto& [name, own] : own_) backend_.write(name, own);
 }
 
-void save_state(Engine& engine, const CheckpointStore& store, int64_t iteration, const Metadata& metadata) {
-  TensorMap statistics;
-  for (const Variable& variable : engine.variables({Role::statistic})) {
-    statistics[variable.name] = gather(engine, variable);
+TensorStream gather_state(Engine& engine) {
+  TensorStream state{.fetch = [&backend = engine.backend(), statistics = gather_statistics(engine)](const auto& name) {
+    return statistics.contains(name) ? statistics.at(name) : backend.read(name);
+  }};
+  for (const Variable& variable : state_of(engine)) {
+    state.shapes[variable.name] = stored_shape(variable, engine.ranks().size());
   }
-  if (engine.ranks().rank() != 0) return;
+  return state;
+}
 
-  TensorStream state = TensorStream::of(statistics);
-  for (const Variable& variable : engine.variables({Role::parameter, Role::history})) {
-    state.shapes[variable.name] = variable.shape;
-  }
-  state.fetch = [&](const std::string& name) {
-    Tensor tensor = statistics.contains(name) ? statistics[name] : engine.backend().read(name);
+int64_t state_bytes(Engine& engine) {
+  int64_t elements = 0;
+  for (const Variable& variable : state_of(engine))
+    elements += stored_shape(variable, engine.ranks().size()).elements();
+  return float_bytes(elements);
+}
+
+TensorStream if_finite(const TensorStream& state, int64_t iteration) {
+  const auto fetch = [&state, iteration](const std::string& name) {
+    Tensor tensor = state.fetch(name);
     if (all_finite(tensor.values)) return tensor;
     throw DivergedError(
         "\"{}\" is not finite after iteration {}, so training stopped without saving it. Try a lower base_lr", name,
         iteration);
   };
-  store.save(iteration, state, metadata);
+  return {state.shapes, fetch};
 }
 
-void restore_state(Engine& engine, const Checkpoint& checkpoint) {
+void restore_state(Engine& engine, const std::optional<Checkpoint>& checkpoint) {
   const int rank = engine.ranks().rank();
-  const ShapeMap stored = checkpoint.file.shapes();
-  for (const Variable& variable : engine.variables({Role::parameter, Role::statistic, Role::history})) {
-    if (!stored.contains(variable.name)) continue;  // Only a test net that is new to the run has it.
-    Tensor tensor = checkpoint.file.read(variable.name);
-    if (variable.role == Role::statistic && tensor.shape.rank() > 0) {
-      const int64_t ranks = tensor.shape[0];
-      tensor = mean_of(tensor, ranks == engine.ranks().size() ? Range{rank, rank + 1} : Range{0, ranks});
-    }
-    if (tensor.shape != variable.shape) {
-      throw InputError("{}: \"{}\" has shape {}, but {} in the net", checkpoint.file.path().string(), variable.name,
-                       tensor.shape, variable.shape);
-    }
+  const ShapeMap stored = checkpoint ? checkpoint->file.shapes() : ShapeMap();
+  for (const Variable& variable : state_of(engine)) {
+    // The sum is a broadcast: to add -0 changes no bit of any number, where +0 would change -0.
+    Tensor tensor = checkpoint ? read_for_ranks(engine, checkpoint->file, stored.contains(variable.name), variable)
+                               : Tensor::filled(stored_shape(variable, engine.ranks().size()), -0.0F);
+    engine.ranks().sum(tensor.values);
+    if (variable.role == Role::statistic) tensor = mean_of(tensor, {rank, rank + 1});
     engine.backend().write(variable.name, tensor);
   }
+}
+
+Tensor weight_in(Tensor stored, const Variable& variable) {
+  const bool is_of_ranks =
+      variable.role == Role::statistic && stored.shape.rank() > 0 && stored.shape.slice(1) == variable.shape;
+  if (is_of_ranks) return mean_of(stored, {0, stored.shape[0]});
+  return stored;
 }
 
 TensorMap weights_in(TensorMap state, const Graph& net) {
   std::erase_if(state, [](const auto& item) { return item.first.find(":history") != std::string::npos; });
   for (const Variable& variable : net.variables()) {
     const auto found = state.find(variable.name);
-    if (found == state.end() || variable.role != Role::statistic) continue;
-    Tensor& stored = found->second;
-    if (stored.shape.rank() > 0 && stored.shape.slice(1) == variable.shape)
-      stored = mean_of(stored, {0, stored.shape[0]});
+    if (found != state.end()) found->second = weight_in(std::move(found->second), variable);
   }
   return state;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "checkpoint/store.h"
 #include "train/engine.h"
@@ -22,12 +23,21 @@ class AveragedStatistics {
   TensorMap own_;
 };
 
-/// Saves a checkpoint from rank 0, in which each statistic has a first axis for the ranks. Collective.
-/// Throws a RunError, and leaves the earlier checkpoints alone, if a value is not finite.
-void save_state(Engine& engine, const CheckpointStore& store, int64_t iteration, const Metadata& metadata);
+/// The tensors of a checkpoint, in which each statistic has a first axis for the ranks. Collective. All but the
+/// statistics are read from the back end as they are fetched.
+TensorStream gather_state(Engine& engine);
+/// The size of those tensors.
+int64_t state_bytes(Engine& engine);
 
-/// On another number of ranks than it was saved from, every rank takes the mean of the statistics.
-void restore_state(Engine& engine, const Checkpoint& checkpoint);
+/// The same tensors, but that fetching one that is not finite throws a DivergedError. Refers to `state`.
+TensorStream if_finite(const TensorStream& state, int64_t iteration);
+
+/// Hands out the checkpoint, which only rank 0 has. Collective. On another number of ranks than it was saved from,
+/// every rank takes the mean of the statistics.
+void restore_state(Engine& engine, const std::optional<Checkpoint>& checkpoint);
+
+/// What a checkpoint's tensor for this variable is in a model: for a statistic, the mean over the ranks.
+Tensor weight_in(Tensor stored, const Variable& variable);
 
 /// What a checkpoint's tensors hold for a model of this net: no histories, and the mean of the ranks' statistics.
 /// Tensors that are a model's already stay as they are.

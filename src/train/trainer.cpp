@@ -3,11 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <deque>
+#include <exception>
 #include <numeric>
 #include <sstream>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "storage/atomic_file.h"
+#include "train/checkpointer.h"
 #include "train/schedule.h"
 #include "train/state.h"
 #include "train/validation.h"
@@ -20,7 +23,15 @@ namespace {
 constexpr const char* kLossesKey = "losses";
 constexpr const char* kSkippedKey = "skipped";
 
-bool is_due(int64_t interval, int64_t iteration) { return interval > 0 && iteration % interval == 0; }
+/// Thrown by all ranks at the same point, out of the loop or out of a test.
+struct Stopped : std::exception {
+  explicit Stopped(StopReason why) : reason(why) {}
+  StopReason reason;
+};
+
+void stop_if_carried(const Ballot& ballot) {
+  if (const std::optional<StopReason> reason = ballot.stop()) throw Stopped(*reason);
+}
 
 class Trainer {
  public:
@@ -29,10 +40,29 @@ class Trainer {
         solver_(setup.solver),
         engine_(setup.engine),
         observer_(observer),
-        skips_(engine_, setup.loading.skip_bad) {}
+        skips_(engine_, setup.loading.skip_bad),
+        stopper_(setup.request.time_limit, engine_.context()),
+        checkpointer_(setup),
+        iteration_(setup.first_iteration()) {}
 
-  /// The step loop. Stepper::step() has what an iteration does.
   TrainingResult run() {
+    try {
+      iterate();
+      save_model();
+      test();
+    } catch (const Stopped& stopped) {
+      result_.stop = {iteration_, stopped.reason};
+      save_checkpoint();
+    } catch (const DivergedError&) {
+      checkpointer_.wait();  // It may have found the cause, in an earlier iteration.
+      throw;
+    }
+    return finish();
+  }
+
+ private:
+  /// The step loop. Stepper::step() has what an iteration does.
+  void iterate() {
     Loader loader(setup_.dataset, setup_.loading);
     const Stepper::NextBatch next_batch = [&]() -> const Batch& {
       const Batch& batch = *loader.next();
@@ -41,33 +71,34 @@ class Trainer {
     };
     start();
 
-    for (int64_t iteration = setup_.first_iteration(); iteration < solver_.iterations;) {
-      if (is_due(solver_.test_interval, iteration) && (iteration > 0 || solver_.test_at_start)) test(iteration);
+    while (iteration_ < solver_.iterations) {
+      if (is_due(solver_.test_interval) && (iteration_ > 0 || solver_.test_at_start)) test();
 
-      const float rate = rate_at(solver_.recipe.schedule, iteration, solver_.iterations);
-      const StepResult step = setup_.stepper.step(next_batch, iteration, rate);
-      engine_.trace().end_iteration();
-      const bool last = ++iteration == solver_.iterations;
+      Ballot ballot = stopper_.before_step(checkpointer_.seconds());
+      if (checkpointer_.is_due()) ++ballot.votes[Ballot::kCheckpoint];
+      const float rate = rate_at(solver_.recipe.schedule, iteration_, solver_.iterations);
+      const StepResult step = setup_.stepper.step(next_batch, iteration_, rate, ballot.votes);
+      stopper_.count_step(engine_.trace().end_iteration());
+      const bool last = ++iteration_ == solver_.iterations;
 
       add_loss(step.loss);
-      observer_.on_step(iteration, loss());
-      if (metrics_ && (last || is_due(solver_.display_interval, iteration))) {
-        metrics_->add_training(iteration, loss(), rate, step.outputs);
+      observer_.on_step(iteration_, loss());
+      if (metrics_ && (last || is_due(solver_.display_interval))) {
+        metrics_->add_training(iteration_, loss(), rate, step.outputs);
       }
-      setup_.snapshots.save_if_due(iteration);
-      if (last || is_due(solver_.snapshot_interval, iteration)) save_checkpoint(iteration);
+      if (last || is_due(solver_.snapshot_interval) || ballot.carries(Ballot::kCheckpoint)) save_checkpoint();
+      if (!last) stop_if_carried(ballot);
     }
-    return finish();
   }
 
- private:
   bool leads() const { return engine_.ranks().rank() == 0; }
+  bool is_due(int64_t interval) const { return interval > 0 && iteration_ % interval == 0; }
 
   void start() {
     initialize(engine_, std::exchange(setup_.weights, {}), setup_.loading.seed);
-    if (const std::optional<Checkpoint>& checkpoint = setup_.directory.checkpoint()) {
-      restore_state(engine_, *checkpoint);
-      Metadata metadata = checkpoint->file.metadata();
+    if (const std::optional<RunDirectory::Progress>& progress = setup_.directory.progress()) {
+      restore_state(engine_, setup_.directory.take_checkpoint());
+      Metadata metadata = progress->metadata;
       skips_.restore(metadata[kSkippedKey]);
       std::istringstream losses(metadata[kLossesKey]);
       for (double loss = 0; losses >> loss;) add_loss(loss);
@@ -88,49 +119,38 @@ class Trainer {
     return std::accumulate(losses_.begin(), losses_.end(), 0.0) / static_cast<double>(losses_.size());
   }
 
-  Evaluation test(int64_t iteration) {
-    if (setup_.evaluators.empty()) return {};
-    Evaluation evaluation = engine_.trace().time(Activity::test, [&] {
+  /// The test at an iteration comes after its checkpoint, and what it writes is in place before the next.
+  void test() {
+    if (setup_.evaluators.empty()) return;
+    const auto poll = [&] {
+      Ballot ballot = stopper_.during_test(checkpointer_.seconds());
+      engine_.ranks().sum(ballot.votes);
+      stop_if_carried(ballot);
+    };
+    engine_.trace().time(Activity::test, [&] {
       const AveragedStatistics averaged(engine_);
-      Evaluation result = evaluate_all(setup_.evaluators, skips_);
-      if (best_ && iteration > 0) keep_if_best(iteration, result);
-      await_leader();
-      return result;
+      result_.test = evaluate_all(setup_.evaluators, skips_, poll);
+      if (leads()) record(result_.test);
+      engine_.ranks().gather_all({});  // Else the others' next step would seem to wait for a slow rank 0.
     });
-    if (metrics_) metrics_->add_test(iteration, evaluation.outputs, evaluation.metrics.overall);
-    observer_.on_test(iteration, evaluation);
-    return evaluation;
+    observer_.on_test(iteration_, result_.test);
   }
 
-  void keep_if_best(int64_t iteration, const Evaluation& evaluation) {
-    std::optional<Metadata> notes = best_->consider(iteration, evaluation);
-    if (!notes) return;
-    ModelDefinition definition = setup_.definition();
-    definition.notes = *std::move(notes);
-    write_model(best_->path(), definition, TensorStream::of(weights()));
+  void record(const Evaluation& test) {
+    if (std::optional<Metadata> notes = best_ && iteration_ > 0 ? best_->consider(iteration_, test) : std::nullopt) {
+      ModelDefinition definition = setup_.definition();
+      definition.notes = *std::move(notes);
+      const TensorMap best = weights();
+      setup_.directory.expect_held();
+      write_model(best_->path(), definition, TensorStream::of(best));
+    }
+    if (metrics_) metrics_->add_test(iteration_, test.outputs, test.metrics.overall);
   }
 
-  /// Else the others' next step would seem to wait for a slow rank 0.
-  void await_leader() { engine_.ranks().gather_all({}); }
-
-  void save_checkpoint(int64_t iteration) {
-    engine_.trace().time(Activity::checkpoint, [&] {
-      const Metadata metadata = {{kSettingsKey, setup_.settings.to_json()},
-                                 {kLossesKey, fmt::to_string(fmt::join(losses_, " "))},
-                                 {kSkippedKey, skips_.save()}};
-      save_state(engine_, CheckpointStore(setup_.directory.path()), iteration, metadata);
-      save_trace();
-      await_leader();
-    });
-  }
-
-  void save_trace() const {
-    const int rank = engine_.ranks().rank();
-    const int64_t first = setup_.first_iteration();
-    const std::filesystem::path folder = setup_.directory.path() / "traces";
-    create_folder(folder);
-    write_file(folder / fmt::format("from-{}-rank-{}.json", first, rank),
-               engine_.trace().to_json(rank, setup_.settings.hosts[rank], first));
+  void save_checkpoint() {
+    checkpointer_.save(iteration_, {{kSettingsKey, setup_.settings.to_json()},
+                                    {kLossesKey, fmt::to_string(fmt::join(losses_, " "))},
+                                    {kSkippedKey, skips_.save()}});
   }
 
   TensorMap weights() const {
@@ -141,23 +161,29 @@ class Trainer {
     return weights;
   }
 
+  /// Only after the last checkpoint: a model without one would bar the folder.
   void save_model() {
-    const AveragedStatistics averaged(engine_);
-    if (leads()) setup_.directory.write_models(setup_.definition(), weights());
+    engine_.trace().time(Activity::checkpoint, [&] {
+      checkpointer_.wait();
+      const AveragedStatistics averaged(engine_);
+      if (leads()) setup_.directory.write_models(setup_.definition(), weights());
+    });
+    result_.model = setup_.directory.path() / kModelFileName;
   }
 
   TrainingResult finish() {
-    engine_.trace().time(Activity::checkpoint, [&] { save_model(); });
-    TrainingResult result = {.loss = loss(),
-                             .test = test(solver_.iterations),
-                             .skipped = skips_.size(),
-                             .time = engine_.trace().total(),
-                             .model = setup_.directory.path() / kModelFileName,
-                             .best = best_ ? best_->record() : std::nullopt};
-    if (result.time.iterations > 0) save_trace();
-    engine_.ranks().sum(result.time.seconds);
-    for (double& seconds : result.time.seconds) seconds /= engine_.ranks().size();
-    return result;
+    engine_.trace().time(Activity::checkpoint, [&] { checkpointer_.wait(); });
+    result_.loss = loss();
+    result_.skipped = skips_.size();
+    result_.time = engine_.trace().total();
+    if (best_) result_.best = best_->record();
+
+    const std::vector<std::string> traces = setup_.gather_traces();
+    if (leads() && result_.time.iterations > 0) setup_.directory.write_traces(setup_.first_iteration(), traces);
+    if (leads()) setup_.directory.end();
+    engine_.ranks().sum(result_.time.seconds);
+    for (double& seconds : result_.time.seconds) seconds /= engine_.ranks().size();
+    return result_;
   }
 
   Setup& setup_;
@@ -165,9 +191,13 @@ class Trainer {
   Engine& engine_;
   const TrainingObserver& observer_;
   SkipList skips_;
+  Stopper stopper_;
+  Checkpointer checkpointer_;
+  int64_t iteration_;                  ///< The updates made so far.
   std::optional<MetricsLog> metrics_;  ///< On rank 0.
   std::optional<BestModel> best_;      ///< Likewise.
   std::deque<double> losses_;
+  TrainingResult result_;
 };
 
 }  // namespace

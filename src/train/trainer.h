@@ -8,6 +8,7 @@
 #include "record/trace.h"
 #include "train/best_model.h"
 #include "train/setup.h"
+#include "train/stopper.h"
 
 namespace convoy {
 
@@ -18,16 +19,24 @@ struct TrainingObserver {
   std::function<void(int64_t iteration, const Evaluation& test)> on_test;
 };
 
-struct TrainingResult {
-  double loss = 0;  ///< The mean of the last `average_loss` iterations.
-  Evaluation test;  ///< Of no samples, if there is nothing to test on.
-  int64_t skipped = 0;
-  TimeSplit time;  ///< Of the iterations since the start or the resumption, as a mean over the ranks.
-  std::filesystem::path model;
-  std::optional<BestModel::Record> best;  ///< On rank 0.
+/// Where a run stopped early, with a checkpoint unless it has made no step at all.
+struct Stop {
+  int64_t iteration = 0;
+  StopReason reason = StopReason::signal;
 };
 
-/// Trains to the end, from the checkpoint if there is one, and writes the model. Collective.
+struct TrainingResult {
+  double loss = 0;  ///< The mean of the last `average_loss` iterations.
+  Evaluation test;  ///< The last; of no samples if there was none.
+  int64_t skipped = 0;
+  TimeSplit time;  ///< Of the iterations since the start or the resumption, as a mean over the ranks.
+  std::optional<Stop> stop;
+  std::optional<std::filesystem::path> model;  ///< Once all iterations are made.
+  std::optional<BestModel::Record> best;       ///< On rank 0.
+};
+
+/// Trains from the checkpoint if there is one, until the end, where it writes the model, or until a signal or the time
+/// limit stops it. Collective.
 TrainingResult train(Setup& setup, const TrainingObserver& observer);
 
 }  // namespace convoy

@@ -54,13 +54,14 @@ std::vector<TestSet> test_sets(const Request& request, const Problem& problem, c
   return sets;
 }
 
-Evaluation evaluate_all(std::span<const std::unique_ptr<Evaluator>> evaluators, SkipList& skips) {
-  Evaluation all = evaluators.front()->evaluate(skips);
+Evaluation evaluate_all(std::span<const std::unique_ptr<Evaluator>> evaluators, SkipList& skips,
+                        const std::function<void()>& before_batch) {
+  Evaluation all = evaluators.front()->evaluate(skips, before_batch);
   for (size_t i = 1; i < evaluators.size(); ++i) {
     const auto append = [&](const Scores& scores, Scores& to) {
       for (const Score& score : scores) to.push_back({fmt::format("{}#{}", score.name, i), score.value});
     };
-    const Evaluation next = evaluators[i]->evaluate(skips);
+    const Evaluation next = evaluators[i]->evaluate(skips, before_batch);
     append(next.outputs, all.outputs);
     append(next.metrics.overall, all.metrics.overall);
   }

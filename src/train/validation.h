@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -26,6 +27,7 @@ std::vector<TestSet> test_sets(const Request& request, const Problem& problem, c
 
 /// Scores every set. Collective. The names of the second set's outputs and metrics end in "#1", and so on; the samples
 /// and the classes are the first set's.
-Evaluation evaluate_all(std::span<const std::unique_ptr<Evaluator>> evaluators, SkipList& skips);
+Evaluation evaluate_all(std::span<const std::unique_ptr<Evaluator>> evaluators, SkipList& skips,
+                        const std::function<void()>& before_batch);
 
 }  // namespace convoy

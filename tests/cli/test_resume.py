@@ -1,6 +1,7 @@
 """A resumed run is the unbroken run, and nothing in --out is ever lost."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -153,6 +154,7 @@ def test_other_settings_are_refused_by_name(convoy, tmp_path):
         (["--global-batch", 12, "--workers", 2], "global batch was 6"),
         (["--seed", 1], "seed was 0"),
         (["--shuffle", "none"], "shuffle was global"),
+        (["--compress", "bf16"], "compress was none"),
         (["--data", "other.h5"], "other data"),
         (["--val", "other.h5"], "other validation data"),
         (["--weights", "run"], "did not start from weights"),
@@ -229,3 +231,37 @@ def test_a_second_job_is_kept_out_until_the_first_ends(convoy, tmp_path):
         assert "another job is using run" in convoy.fails(*train(base_lr=0.01), "--workers", 2)
         assert contents(run) == before
     assert convoy(*train())["iterations"] == 12
+
+
+def test_a_later_attempt_takes_over_from_a_frozen_one(convoy, tmp_path):
+    """Without --out, so that it also has to find the folder."""
+    write_job(tmp_path)
+    command = ["train", "solver.prototxt", "--threads", 1, "--set", "snapshot=5", "--set"]
+    first, second = (["env", "CONVOY_JOB=j", f"CONVOY_ATTEMPT={number}"] for number in (0, 1))
+    with convoy.started(*command, "max_iter=1000000000", under=first) as frozen:
+        wait_until(lambda: list(tmp_path.glob("runs/*/checkpoints/*.json")) or frozen.poll() is not None)
+        frozen.send_signal(signal.SIGSTOP)
+        (run,) = (tmp_path / "runs").iterdir()
+        length = metrics(run)[-1]["iteration"] + 100
+        result = convoy(*command, f"max_iter={length}", under=second)
+        assert (tmp_path / result["out"], result["first_iteration"] > 0) == (run, True)
+
+        frozen.send_signal(signal.SIGCONT)
+        _, errors = frozen.communicate(timeout=DEADLINE)
+    assert frozen.returncode == 1, errors
+    convoy(*train("whole", max_iter=length))
+    assert convoy(*train(run, max_iter=length))["first_iteration"] == length
+    assert_identical(run, tmp_path / "whole")
+    assert metrics(run) == metrics(tmp_path / "whole")
+
+
+def test_a_write_that_fails_in_the_background_ends_all_ranks(convoy, tmp_path):
+    write_job(tmp_path)
+    run = tmp_path / "run"
+    flags = ["--workers", 2, "--max-restarts", 0]
+    convoy(*train(max_iter=4), *flags)
+    (run / "traces/from-4-rank-1.json").mkdir()  # Each checkpoint comes with the traces.
+    message = convoy.fails(*train(max_iter=10**9), *flags, "--checkpoint-seconds", 0.01, status=1)
+    assert "from-4-rank-1.json: cannot be written" in message
+    (run / "traces/from-4-rank-1.json").rmdir()
+    assert convoy(*train(), *flags)["first_iteration"] == 4

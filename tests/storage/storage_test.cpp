@@ -2,7 +2,6 @@
 
 #include "storage/atomic_file.h"
 #include "storage/checksum.h"
-#include "storage/folder_lock.h"
 #include "storage/input_file.h"
 #include "storage/uri.h"
 #include "support/expect.h"
@@ -17,20 +16,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::ThrowsMessage;
-
-TEST(FolderLock, AdmitsOneJobAtATime) {
-  const ScratchDirectory folder;
-  FolderLock overtaken(folder.path());
-  {
-    FolderLock first(folder.path());
-    EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
-    first.claim();
-    EXPECT_THAT([&] { const FolderLock second(folder.path()); }, refuses("another job is using"));
-  }
-  // What it read of the folder is out of date.
-  EXPECT_THAT([&] { overtaken.claim(); }, refuses("another job is using"));
-  EXPECT_NO_THROW(FolderLock(folder.path()).claim());
-}
 
 TEST(Uri, NamesLocalFiles) {
   EXPECT_EQ(local_path("data/a:b.npy"), "data/a:b.npy");

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <future>
+#include <string>
+#include <vector>
+
+#include "train/setup.h"
+
+namespace convoy {
+
+/// Saves a run's checkpoints, with the traces and Caffe's snapshots, while training goes on: rank 0 copies the state,
+/// and a thread checks, writes and commits the copy. Without the memory for one, rank 0 writes while the ranks wait.
+/// A write that fails throws on rank 0, from the next call, and leaves the earlier checkpoints alone.
+class Checkpointer {
+ public:
+  /// The setup must outlive it. Its end waits for a write that is under way.
+  explicit Checkpointer(Setup& setup);
+
+  /// Collective. Does nothing if this iteration is saved already, and waits if the one before is not yet.
+  void save(int64_t iteration, Metadata metadata);
+  /// Returns once all that was saved is committed.
+  void wait();
+
+  /// Whether the clock asks for a checkpoint, which it does only on rank 0, and never while one is being written.
+  bool is_due();
+  /// How long one may take: the longest so far, or a cautious guess.
+  double seconds() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Content {
+    int64_t iteration = 0;
+    TensorStream state;
+    Metadata metadata;
+    std::vector<std::string> traces;
+  };
+
+  /// Returns the seconds since the save began.
+  double write(const Content& content, Clock::time_point began) const;
+
+  Setup& setup_;
+  std::chrono::duration<double> interval_;
+  double guessed_seconds_;
+  double longest_seconds_ = 0;
+  int64_t saved_;
+  Clock::time_point saved_at_ = Clock::now();
+  TensorMap copy_;
+  std::future<double> writing_;  ///< Last, since its thread reads the others.
+};
+
+}  // namespace convoy

@@ -1,0 +1,96 @@
+#include "train/time_limit.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <chrono>
+#include <cstdint>
+#include <cstdlib>
+#include <ranges>
+#include <sstream>
+#include <string>
+
+#include "launch/attempt.h"
+#include "launch/process.h"
+#include "launch/resources.h"
+#include "storage/descriptor.h"
+
+namespace convoy {
+namespace {
+
+template <typename Number>
+std::optional<Number> number_in(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+/// What squeue prints for the job: a line with an id and the time left for it, and for each other task of its array.
+std::string ask_squeue(const std::string& job) {
+  constexpr int kPatienceMs = 10'000;
+  auto [ours, theirs] = socket_pair();
+  const Child squeue({.words = {"squeue", "--noheader", "--format=%A %L", "--jobs=" + job}, .output = theirs.number()});
+  theirs = Descriptor();
+
+  std::string output;
+  std::array<char, 4096> piece{};
+  for (pollfd readable = {ours.number(), POLLIN, 0}; ::poll(&readable, 1, kPatienceMs) > 0;) {
+    const ssize_t count = ::read(ours.number(), piece.data(), piece.size());
+    if (count <= 0) break;
+    output.append(piece.data(), count);
+  }
+  return output;
+}
+
+}  // namespace
+
+std::optional<double> parse_duration(std::string_view text) {
+  constexpr double kMaxSeconds = 1e9;
+  if (const std::optional<double> seconds = number_in<double>(text)) {
+    return *seconds >= 0 && *seconds <= kMaxSeconds ? seconds : std::nullopt;
+  }
+
+  const size_t dash = text.find('-');
+  const bool has_days = dash != std::string_view::npos;
+  const std::optional<uint32_t> days = has_days ? number_in<uint32_t>(text.substr(0, dash)) : 0;
+  if (has_days) text.remove_prefix(dash + 1);
+  const auto fields = 1 + std::ranges::count(text, ':');
+  if (!days || text.empty() || fields > 3) return std::nullopt;
+
+  // After days the fields begin with hours, and otherwise they end with seconds.
+  double unit = has_days || fields == 3 ? 3600 : 60;
+  double seconds = 24 * 3600.0 * *days;
+  for (const auto field : std::views::split(text, ':')) {
+    const std::optional<uint32_t> count = number_in<uint32_t>(std::string_view(field.begin(), field.end()));
+    if (!count) return std::nullopt;
+    seconds += unit * *count;
+    unit /= 60;
+  }
+  return seconds <= kMaxSeconds ? std::optional(seconds) : std::nullopt;
+}
+
+double remainder_of(double limit) { return limit - current_attempt().elapsed - process_age(); }
+
+std::optional<double> slurm_seconds_left(const Notify& notify) {
+  const char* end = std::getenv("SLURM_JOB_END_TIME");
+  if (const std::optional<double> time = end != nullptr ? number_in<double>(end) : std::nullopt; time > 0) {
+    return *time - std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  }
+  const char* job = std::getenv("SLURM_JOB_ID");
+  if (job == nullptr) return std::nullopt;
+
+  std::istringstream lines(ask_squeue(job));
+  for (std::string id, left; lines >> id >> left;) {
+    if (id != job) continue;
+    if (left == "UNLIMITED") return std::nullopt;
+    if (left == "INVALID") return 0;  // The time is up, and Slurm has not yet acted.
+    if (const std::optional<double> seconds = parse_duration(left)) return seconds;
+  }
+  notify(fmt::format("squeue does not tell when job {} ends; give --time-limit for a stop in good time", job));
+  return std::nullopt;
+}
+
+}  // namespace convoy
