@@ -88,6 +88,8 @@ void Console::show_progress(int64_t done, int64_t total, std::optional<double> l
   bar_->set_progress(done);
 }
 
+void interject(const std::string& line) { std::cerr << (is_terminal() ? "\r\033[K" : "") + line + '\n'; }
+
 std::string format_scores(const Scores& scores) {
   std::string text;
   for (const Score& score : scores)

@@ -46,6 +46,9 @@ class Console {
   Clock::time_point shown_time_;
 };
 
+/// Prints a line on standard error, in place of any bar that a rank has left there. For any process and thread.
+void interject(const std::string& line);
+
 /// Formats as "accuracy 0.8875, loss 0.3120".
 std::string format_scores(const Scores& scores);
 

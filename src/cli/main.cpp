@@ -76,7 +76,7 @@ class Program {
   Verdict run_supervisor() const {
     LaunchOptions options = invocation_.arguments.launch;
     if (invocation_.command.resumes && !options.max_restarts) options.max_restarts = kDefaultRestarts;
-    return supervise(options, words_, [](const std::string& notice) { std::cerr << "note: " + notice + '\n'; });
+    return supervise(options, words_, [](const std::string& notice) { interject("note: " + notice); });
   }
 
   /// Rank 0 delivers while the job stands: a launcher may kill the other ranks as soon as one exits with an error.
@@ -146,7 +146,7 @@ class Program {
 
   /// For any rank and thread.
   void announce(const Failure& failure) {
-    std::cerr << "error: " + failure.message + '\n';
+    interject("error: " + failure.message);
     print(verdict_on(failure));
   }
 

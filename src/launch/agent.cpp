@@ -33,7 +33,11 @@ struct Rank {
 
 class Agent {
  public:
-  ~Agent() { signal_ranks(SIGKILL); }
+  ~Agent() {
+    signal_ranks(SIGKILL);
+    ranks_.clear();
+    for (const std::string& file : litter_) unlink(file.c_str());
+  }
 
   void run() {
     while (!supervisor_.is_closed() && (suspended_ || poller_.now() - heard_ < timeout_ + kExtraPatience)) {
@@ -96,6 +100,7 @@ class Agent {
     std::erase_if(variables, [](const auto& entry) { return entry.first.starts_with("PMI"); });  // As from `srun -n 1`.
     for (const auto& [name, value] : job.environment) variables[name] = value;
 
+    litter_ = {job.shared_memory_file};
     message::Started started;
     for (int number = job.first_rank; number < job.first_rank + job.ranks; ++number) {
       auto [pmi, its_pmi] = socket_pair();
@@ -106,6 +111,7 @@ class Agent {
       options.kept = {its_pmi.number(), its_link.number()};
       const Child& child = ranks_.emplace_back(number, std::move(pmi), std::move(link)).process.emplace(options);
       if (const auto process = ProcessId::of(child.number())) started.processes.push_back(*process);
+      litter_.push_back(fmt::format("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", child.number(), getuid()));  // OpenMP's.
       supervisor_.send(message::Pulse{});  // Forking hundreds takes a while.
     }
     supervisor_.send(started);
@@ -139,6 +145,7 @@ class Agent {
   Channel supervisor_{STDIN_FILENO, STDOUT_FILENO};
   Poller poller_;
   std::deque<Rank> ranks_;
+  std::vector<std::string> litter_;                  ///< Files that libraries leave if a rank is killed.
   std::optional<std::vector<ProcessId>> leftovers_;  ///< From the greeting until the answer.
   double timeout_ = kDefaultTimeout;
   double heard_ = 0;

@@ -80,7 +80,7 @@ void Connection::relay_errors() {
   while (errors_ && can_write(STDERR_FILENO)) {
     const std::optional<std::string> bytes = read_available(errors_.number());
     held_ += bytes.value_or("");
-    if (reached_ && write(STDERR_FILENO, held_.data(), held_.size()) != 0) held_.clear();
+    if (reached_) held_.erase(0, std::max<ssize_t>(0, write(STDERR_FILENO, held_.data(), held_.size())));
     if (bytes && !bytes->empty()) continue;
     if (!bytes || has_ended) errors_ = Descriptor();  // ssh may leave it open in a master that persists.
     break;

@@ -17,9 +17,8 @@
 namespace convoy {
 namespace {
 
-constexpr double kLeastTimeToConnect = 5;  ///< Seconds, as are these.
-constexpr double kTimeToExit = 5;          ///< For ranks whose work is done.
-constexpr double kTimeToClose = 2;         ///< For agents. One that misses it kills its ranks all the same.
+constexpr double kSecondsToExit = 5;   ///< For ranks whose work is done.
+constexpr double kSecondsToClose = 2;  ///< For agents. One that misses it kills its ranks all the same.
 
 /// Holds Ctrl-Z back, so that other hosts can be told first.
 class Suspension {
@@ -67,15 +66,15 @@ class Crew {
       if (stop_requested() && !std::exchange(stopping_, true)) tell_all(message::Signal{SIGTERM});
       turn();
     }
-    if (outcome_) wait_until([this] { return inquest_->all_have_ended(); }, std::min(timeout_, kTimeToExit));
+    if (outcome_) wait_until([this] { return inquest_->all_have_ended(); }, std::min(timeout_, kSecondsToExit));
     for (Connection& connection : connections_) connection.hang_up();
-    wait_until([this] { return std::ranges::all_of(connections_, &Connection::is_closed); }, kTimeToClose);
+    wait_until([this] { return std::ranges::all_of(connections_, &Connection::is_closed); }, kSecondsToClose);
     return fault ? Failure{Failure::Kind::run, *fault} : *outcome_;
   }
 
  private:
   std::vector<HostPorts> connect() {
-    const double patience = std::max(timeout_, kLeastTimeToConnect);
+    const double patience = time_to_connect(timeout_);
     for (size_t host = 0; host < hosts_.size(); ++host) {
       connections_.emplace_back(hosts_[host], assignment_.program, patience)
           .send(message::Greeting{timeout_, assignment_.ranks_so_far[host]});
@@ -110,8 +109,8 @@ class Crew {
                          {"CONVOY_TRANSPORT", routes[index].transport},
                          {"CONVOY_DEVICE", routes[index].device}};
       for (Environment more : {variables, routes[index].variables, exported_environment()}) own.merge(more);
-      connections_[index].send(
-          message::Start{assignment_.arguments, own, std::filesystem::current_path(), host.first_rank, host.ranks});
+      connections_[index].send(message::Start{assignment_.arguments, own, std::filesystem::current_path(),
+                                              host.first_rank, host.ranks, pmi_.shared_memory_file(index)});
       devices.push_back(routes[index].device);
     }
     assignment_.has_started = true;
@@ -150,8 +149,11 @@ class Crew {
     } else if (const auto* pulse = std::get_if<message::Pulse>(&news); pulse != nullptr && pulse->rank >= 0) {
       inquest_->heard_rank(pulse->rank, poller_.now());
     } else if (const auto* request = std::get_if<message::Pmi>(&news)) {
-      for (message::Pmi& reply : pmi_.receive(*request)) connections_[host_of(hosts_, reply.rank)].send(reply);
-      if (pmi_.aborted()) inquest_->aborted(*pmi_.aborted());
+      for (const message::Pmi& reply : pmi_.receive(*request)) connections_[host_of(hosts_, reply.rank)].send(reply);
+      inquest_->joining(poller_.now());
+      if (pmi_.has_aborted(request->rank)) inquest_->aborted(request->rank);
+    } else if (std::holds_alternative<message::Joined>(news)) {
+      inquest_->joined(poller_.now());
     } else if (const auto* alarmed = std::get_if<message::Alarmed>(&news)) {
       inquest_->alarmed(alarmed->rank, alarmed->alarm);
     } else if (const auto* ended = std::get_if<message::Ended>(&news)) {

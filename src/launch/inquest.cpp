@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstdint>
 #include <cstring>
 #include <limits>
 #include <numeric>
@@ -17,14 +16,8 @@
 namespace convoy {
 namespace {
 
-/// How a rank has ended. The later kinds are less likely to be the mere result of another's end.
-enum class End : uint8_t { exit, abort, crash, kill };
-
-End end_of(int status) {
-  if (!WIFSIGNALED(status)) return End::exit;
-  if (WTERMSIG(status) == SIGABRT) return End::abort;
-  return WTERMSIG(status) == SIGKILL ? End::kill : End::crash;
-}
+/// Nobody dies of this signal because a peer has.
+bool was_killed(int status) { return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL; }
 
 constexpr std::string_view kCheckNetwork = "Check the network and its firewall, or choose another with --network";
 
@@ -41,12 +34,22 @@ void Inquest::ended(int rank, int status) {
   ++ended_;
   rank_heard_.at(rank) = std::numeric_limits<double>::infinity();
   if (status == 0 && rank != 0) return;  // Its work is done, and rank 0's verdict is on the way.
-  if (!death_ || end_of(status) > end_of(death_->status)) death_ = {rank, status};
+  if (std::ranges::count(aborted_, rank) != 0) return;
+  if (!death_ || (was_killed(status) && !was_killed(death_->status))) death_ = {rank, status};
 }
 
+void Inquest::joined(double now) {
+  ++joined_;
+  joining_since_ = now;
+}
+
+/// Within one host nothing can keep living ranks apart, and hundreds of them may take long.
+bool Inquest::is_joining() const { return hosts_.size() > 1 && joining_since_ && joined_ < rank_heard_.size(); }
+
 std::optional<std::string> Inquest::cause(double now) {
-  if (death_ && end_of(death_->status) == End::kill) return explain(*death_);
-  const bool is_broken = death_ || lost_host_ || aborted_ || silence(now, timeout_);
+  if (death_ && was_killed(death_->status)) return explain(*death_);
+  const bool cannot_join = is_joining() && now - *joining_since_ > time_to_connect(timeout_);
+  const bool is_broken = death_ || lost_host_ || !aborted_.empty() || silence(now, timeout_) || cannot_join;
   if (!is_broken && alarms_.empty()) return std::nullopt;
   const double interval = pulse_interval(timeout_);
   first_symptom_ = first_symptom_.value_or(now);
@@ -59,14 +62,15 @@ std::optional<std::string> Inquest::cause(double now) {
     return fmt::format("lost {}: {}", place_of(ranks),
                        host.is_local ? "the agent process there has ended" : "the connection to that host has ended");
   }
-  if (death_ && (!aborted_ || end_of(death_->status) == End::crash)) return explain(*death_);
   if (std::optional<std::string> silent = silence(now, std::max(3 * interval, timeout_ / 4))) return silent;
-  if (aborted_) {
-    const size_t host = host_of(hosts_, *aborted_);
-    if (hosts_.size() == 1) return fmt::format("MPI failed in {}; see its message above", place_of({*aborted_}));
-    return fmt::format("MPI failed in {}; see its message above. The link joins {} and {}{}", place_of({*aborted_}),
-                       end_of_link(host), end_of_link(host == 0 ? 1 : 0), hosts_.size() > 2 ? ", among others" : "");
+  if (death_ && WIFEXITED(death_->status) && is_joining())
+    return explain_joining(explain(*death_));  // So MPI gives up.
+  if (death_) return explain(*death_);
+  if (!aborted_.empty()) {
+    return fmt::format("MPI failed in {}, as it says above{}", place_of({aborted_[0]}),
+                       hosts_.size() > 1 ? ". The link is " + link_from(host_of(hosts_, aborted_[0])) : "");
   }
+  if (cannot_join) return explain_joining(fmt::format("no progress for {:.0f} s", time_to_connect(timeout_)));
   if (!alarms_.empty()) return explain_alarms();
   first_symptom_.reset();  // A silence has ended just in time.
   return std::nullopt;
@@ -80,6 +84,11 @@ std::string Inquest::place_of(const std::vector<int>& ranks) const {
 
 std::string Inquest::end_of_link(size_t host) const {
   return fmt::format("{} ({})", hosts_[host].name, devices_[host]);
+}
+
+std::string Inquest::link_from(size_t host) const {
+  return fmt::format("between {} and {}{}", end_of_link(host), end_of_link(host == 0 ? 1 : 0),
+                     hosts_.size() > 2 ? ", among others" : "");
 }
 
 /// A silent agent makes all its ranks silent, so then nothing is known of them.
@@ -108,6 +117,10 @@ std::string Inquest::explain(const Death& death) const {
                                        : "");
 }
 
+std::string Inquest::explain_joining(const std::string& symptom) const {
+  return fmt::format("the ranks cannot connect {}: {}. {}", link_from(0), symptom, kCheckNetwork);
+}
+
 /// All ranks live, so the network is at fault. A host is cut off if it alone hears no other.
 std::string Inquest::explain_alarms() const {
   std::set<size_t> deaf;
@@ -123,6 +136,9 @@ std::string Inquest::explain_alarms() const {
     deaf_ranks.push_back(rank);
   }
   const auto& [witness, first] = *alarms_.begin();
+  if (first.cause == Alarm::Cause::joining && is_joining()) {
+    return explain_joining(fmt::format("not within {:.0f} s", first.seconds));
+  }
   if (deaf.size() == 1 && hosts_.size() > 2) {
     const size_t host = *deaf.begin();
     return fmt::format("the network has cut off {} for {:.0f} s: {} hears no other host, such as {}",
@@ -131,10 +147,6 @@ std::string Inquest::explain_alarms() const {
   if (ends) {
     return fmt::format("the network has failed between {} and {}: {}", end_of_link(ends->first),
                        end_of_link(ends->second), describe(first, place_of({witness})));
-  }
-  if (first.cause == Alarm::Cause::joining && hosts_.size() > 1) {
-    return fmt::format("the ranks have not connected within {:.0f} s, between {} and {}{}. {}", first.seconds,
-                       end_of_link(0), end_of_link(1), hosts_.size() > 2 ? " and others" : "", kCheckNetwork);
   }
   return describe(first, place_of({witness}));
 }

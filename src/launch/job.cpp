@@ -50,6 +50,7 @@ Job::Job(const LaunchOptions& options, SupervisorLink* supervisor, std::function
   world_ = join_world({.host = host_name(),
                        .timeout = options.timeout.value_or(kDefaultTimeout),
                        .on_alarm = [this](const Alarm& alarm) { raise(alarm); }});
+  if (supervisor_ != nullptr) supervisor_->send(message::Joined{});
   if (world_->size() != launcher_.ranks) {
     throw InputError(
         "the launcher started {} ranks ({}), but MPI finds {}, so they would not work together. Start Convoy with the "
@@ -93,7 +94,7 @@ void Job::raise(const Alarm& alarm) const {
 std::string Job::describe_link() {
   constexpr size_t kMostNamed = 4;
   std::vector<std::string> ends = ranks().gather_all(fmt::format("{} on {}", route_.device, host_name()));
-  if (route_.device.empty()) return route_.transport;
+  if (route_.device.empty()) return route_.transport + " within one host";
   std::vector<std::string> named;
   for (std::string& end : ends) {
     if (std::ranges::count(named, end) == 0) named.push_back(std::move(end));

@@ -24,10 +24,13 @@ auto fields(Verdict& x) { return std::tie(x.status, x.output); }
 auto fields(Failure& x) { return std::tie(x.kind, x.message); }
 auto fields(message::Greeting& x) { return std::tie(x.timeout, x.leftovers); }
 auto fields(message::Answer& x) { return std::tie(x.ports); }
-auto fields(message::Start& x) { return std::tie(x.arguments, x.environment, x.directory, x.first_rank, x.ranks); }
+auto fields(message::Start& x) {
+  return std::tie(x.arguments, x.environment, x.directory, x.first_rank, x.ranks, x.shared_memory_file);
+}
 auto fields(message::Started& x) { return std::tie(x.processes); }
 auto fields(message::Pulse& x) { return std::tie(x.rank); }
 auto fields(message::Pmi& x) { return std::tie(x.rank, x.bytes); }
+auto fields(message::Joined& /*x*/) { return std::tie(); }
 auto fields(message::Signal& x) { return std::tie(x.number); }
 auto fields(message::Alarmed& x) { return std::tie(x.rank, x.alarm); }
 auto fields(message::Ended& x) { return std::tie(x.rank, x.status); }

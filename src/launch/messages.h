@@ -32,6 +32,7 @@ struct Start {
   std::string directory;
   int first_rank = 0;
   int ranks = 0;
+  std::string shared_memory_file;  ///< To remove at the end.
 };
 
 struct Started {
@@ -48,6 +49,9 @@ struct Pmi {
   int rank = 0;
   std::string bytes;
 };
+
+/// A rank has reached the others.
+struct Joined {};
 
 /// For all ranks of the host. After SIGSTOP, and until SIGCONT, the supervisor is silent.
 struct Signal {
@@ -66,8 +70,9 @@ struct Ended {
 
 }  // namespace message
 
-using Message = std::variant<message::Greeting, message::Answer, message::Start, message::Started, message::Pulse,
-                             message::Pmi, message::Signal, message::Alarmed, Verdict, Failure, message::Ended>;
+using Message =
+    std::variant<message::Greeting, message::Answer, message::Start, message::Started, message::Pulse, message::Pmi,
+                 message::Joined, message::Signal, message::Alarmed, Verdict, Failure, message::Ended>;
 
 std::string encode(Message message);
 

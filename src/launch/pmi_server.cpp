@@ -1,5 +1,6 @@
 #include "launch/pmi_server.h"
 
+#include <cstdint>
 #include <utility>
 
 #include "core/error.h"
@@ -52,6 +53,12 @@ std::vector<message::Pmi> PmiServer::receive(const message::Pmi& piece) {
   return replies;
 }
 
+std::string PmiServer::shared_memory_file(size_t host) const {
+  uint32_t hash = 2166136261;  // FNV-1a
+  for (const unsigned char byte : job_) hash = (hash ^ byte) * 16777619;
+  return fmt::format("/dev/shm/mpich_shm_{:x}_{}", hash, host);
+}
+
 std::string PmiServer::reply_to(std::string_view request, int rank) {
   const std::string_view command = field(request, "cmd");
   if (command == "init") return "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1";
@@ -71,7 +78,7 @@ std::string PmiServer::reply_to(std::string_view request, int rank) {
   if (command == "barrier_in") {
     ++in_barrier_;
   } else if (command == "abort") {
-    aborted_ = aborted_.value_or(rank);
+    aborted_.insert(rank);
   } else {
     throw RunError("MPI asks its launcher for \"{}\", which Convoy's cannot do. Use that MPI's mpiexec", request);
   }

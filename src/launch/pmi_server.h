@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,8 +21,11 @@ class PmiServer {
   /// Takes what a rank has written, and returns what ranks are to read. Throws a RunError at an unknown request.
   std::vector<message::Pmi> receive(const message::Pmi& piece);
 
-  /// The first rank whose MPI has given up.
-  std::optional<int> aborted() const { return aborted_; }
+  /// The file through which MPICH's ranks on a host find their shared memory. It stays if they die while they join.
+  std::string shared_memory_file(size_t host) const;
+
+  /// Whether its MPI has given up.
+  bool has_aborted(int rank) const { return aborted_.contains(rank); }
 
  private:
   /// Empty if there is none yet.
@@ -32,7 +35,7 @@ class PmiServer {
   std::map<std::string, std::string, std::less<>> table_;
   std::vector<std::string> unread_;  ///< Of each rank.
   size_t in_barrier_ = 0;
-  std::optional<int> aborted_;
+  std::set<int> aborted_;
 };
 
 }  // namespace convoy

@@ -12,6 +12,9 @@ namespace convoy {
 /// The seconds between two signs of life of a rank, an agent or the supervisor.
 constexpr double pulse_interval(double timeout) { return std::min(1.0, timeout / 5); }
 
+/// The seconds that ssh, or MPI, may take to reach a host.
+constexpr double time_to_connect(double timeout) { return std::max(5.0, timeout); }
+
 /// Waits for descriptors, and keeps a clock for deadlines. That clock stands while the process is stopped, so a job
 /// that was suspended as a whole does not wake to find everybody silent.
 class Poller {

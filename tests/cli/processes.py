@@ -43,8 +43,8 @@ def find_rank(pid: int, rank: int) -> int | None:
 
 def open_files(pid: int) -> set[str]:
     files = set()
-    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-        with suppress(FileNotFoundError):
+    for descriptor in Path(f"/proc/{pid}/fd").glob("*"):
+        with suppress(OSError):
             files.add(str(descriptor.readlink()))
     return files
 

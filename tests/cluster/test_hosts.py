@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from hosts import SUBNET
-from processes import await_line, await_training, bound_addresses, is_stopped, variables_of
+from processes import await_line, await_training, bound_addresses, is_stopped, open_files, variables_of
 from runner import DEADLINE, error_of, parse, wait_until
 from small_job import assert_close, train, write_job
 
@@ -158,9 +158,15 @@ def test_a_partition_is_named_and_outlived(convoy, make_hosts, count, cut, words
 def test_hosts_that_cannot_connect_are_both_named(convoy, make_hosts):
     hosts = make_hosts(2)
     hosts[1].partition()
-    message = convoy.fails(*BENCH, "--hosts", hosts.names, "--timeout", 2, status=1)
-    assert "node0 (eth0 10.77.0.1)" in message
-    assert "node1 (eth1 10.77.0.2)" in message
+    with convoy.started(*BENCH, "--hosts", hosts.names, "--timeout", 2, "--json") as job:
+
+        def shared_memory() -> list[Path]:
+            return [Path(file) for pid in hosts.processes() for file in open_files(pid) if "/mpich_shm_" in file]
+
+        wait_until(lambda: len(shared_memory()) == 2)
+        files = shared_memory()
+        assert "cannot connect between node0 (eth0 10.77.0.1) and node1 (eth1 10.77.0.2)" in error_of(job)
+    assert not any(file.exists() for file in files)
 
 
 def test_ctrl_z_suspends_other_hosts_too(convoy, make_hosts):

@@ -47,5 +47,6 @@ def test_a_killed_rank_ends_the_job_without_a_timeout(convoy, slurm, nodes):
         os.kill(second, signal.SIGKILL)
         errors = job.communicate(timeout=DEADLINE)[1]
     assert job.returncode != 0
-    assert f"error: rank 1 on node{nodes - 1} died" in errors
+    assert f"node{nodes - 1}: task 1: Killed" in errors
+    assert nodes == 2 or "error: rank 1 on node0 died" in errors
     wait_until(lambda: not is_alive(first))

@@ -44,6 +44,7 @@ def hosts(make_hosts, openssh, tmp_path, monkeypatch):
     monkeypatch.delenv("CONVOY_SSH")
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
 
+    Path("/var/empty").mkdir(mode=0o755, exist_ok=True)  # sshd confines itself to it.
     script = f"mount --bind {folder}/passwd /etc/passwd && exec {openssh}/sshd -D -E {folder}/log -f {folder}/server"
     with subprocess.Popen(["setpriv", "--pdeathsig=KILL", *hosts[1].prefix, "sh", "-c", script]) as server:
         try:

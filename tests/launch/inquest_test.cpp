@@ -62,6 +62,19 @@ TEST_F(InquestTest, ACrashComesBeforeAnAbortOfAPeer) {
   EXPECT_THAT(cause(), StartsWith("rank 2 on b died of signal 11"));
 }
 
+TEST_F(InquestTest, ARankThatExitsComesBeforeAPeerThatCrashesOfIt) {
+  inquest.ended(5, W_EXITCODE(3, 0));
+  inquest.ended(1, W_EXITCODE(0, SIGSEGV));
+  EXPECT_EQ(cause(), "rank 5 on c died (exit status 3)");
+}
+
+TEST_F(InquestTest, LivingRanksThatCannotJoinNameTheLink) {
+  inquest.joining(0);
+  inquest.joined(30);
+  EXPECT_THAT(cause(), HasSubstr("between a (eth0 10.0.0.1) and b (eth0 10.0.0.2)"));
+  EXPECT_NEAR(now, 90.5, 0.5);
+}
+
 TEST_F(InquestTest, AFrozenRankIsNamedAfterTheTimeout) {
   EXPECT_THAT(cause({0}), StartsWith("nothing has come from rank 0 on a for 60 s: frozen"));
   EXPECT_NEAR(now, 60.5, 0.5);
