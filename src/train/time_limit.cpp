@@ -12,6 +12,7 @@
 #include <ranges>
 #include <sstream>
 #include <string>
+#include <utility>
 
 #include "launch/attempt.h"
 #include "launch/process.h"
@@ -28,11 +29,21 @@ std::optional<Number> number_in(std::string_view text) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
-/// What squeue prints for the job: a line with an id and the time left for it, and for each other task of its array.
+/// Takes seconds since 1970.
+std::optional<double> seconds_until(std::string_view text) {
+  const double time = number_in<double>(text).value_or(0);
+  const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+  return time > 0 ? std::optional(time - now.count()) : std::nullopt;
+}
+
+/// What squeue prints for the job: a line with an id and its end, and for each other task of its array.
 std::string ask_squeue(const std::string& job) {
   constexpr int kPatienceMs = 10'000;
   auto [ours, theirs] = socket_pair();
-  const Child squeue({.words = {"squeue", "--noheader", "--format=%A %L", "--jobs=" + job}, .output = theirs.number()});
+  Child::Options options = {.words = {"squeue", "--noheader", "--format=%A %e", "--jobs=" + job},
+                            .output = theirs.number()};
+  options.environment["SLURM_TIME_FORMAT"] = "%s";
+  const Child squeue(std::move(options));
   theirs = Descriptor();
 
   std::string output;
@@ -75,19 +86,14 @@ std::optional<double> parse_duration(std::string_view text) {
 double remainder_of(double limit) { return limit - current_attempt().elapsed - process_age(); }
 
 std::optional<double> slurm_seconds_left(const Notify& notify) {
-  const char* end = std::getenv("SLURM_JOB_END_TIME");
-  if (const std::optional<double> time = end != nullptr ? number_in<double>(end) : std::nullopt; time > 0) {
-    return *time - std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-  }
+  const char* stated = std::getenv("SLURM_JOB_END_TIME");
+  if (const std::optional<double> seconds = seconds_until(stated != nullptr ? stated : "")) return seconds;
   const char* job = std::getenv("SLURM_JOB_ID");
   if (job == nullptr) return std::nullopt;
 
   std::istringstream lines(ask_squeue(job));
-  for (std::string id, left; lines >> id >> left;) {
-    if (id != job) continue;
-    if (left == "UNLIMITED") return std::nullopt;
-    if (left == "INVALID") return 0;  // The time is up, and Slurm has not yet acted.
-    if (const std::optional<double> seconds = parse_duration(left)) return seconds;
+  for (std::string id, end; lines >> id >> end;) {
+    if (id == job) return seconds_until(end);  // A job without a limit has a word there.
   }
   notify(fmt::format("squeue does not tell when job {} ends; give --time-limit for a stop in good time", job));
   return std::nullopt;
