@@ -51,6 +51,7 @@ struct Command {
   std::vector<std::string_view> flags;  ///< As parser.cpp names them.
   bool starts_workers = true;
   bool resumes = false;  ///< Whether it stops in good order when a signal asks, and is restarted after a fault.
+  bool hidden = false;   ///< Whether it is only for Convoy's own use.
   /// Runs on every rank.
   Report (*run)(const Arguments& arguments, Collective& ranks, Console& console) = nullptr;
   std::vector<Command> subcommands;  ///< If there are any, one of them runs in its place.
@@ -63,5 +64,6 @@ Command export_command();
 Command check_command();
 Command bench_command();
 Command data_command();
+Command serve_command();
 
 }  // namespace convoy::cli

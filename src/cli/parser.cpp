@@ -229,6 +229,7 @@ void add_json_flag(CLI::App& app) {
 
 void add_command(CLI::App& parent, const std::string& words, const Command& command, Arguments& arguments) {
   CLI::App& app = *parent.add_subcommand(std::string(command.name), std::string(command.summary));
+  if (command.hidden) app.group("");
   if (!command.caffe_name.empty()) app.alias(std::string(command.caffe_name));
   const std::string own_words = fmt::format("{} {}", words, command.name);
   app.footer(fmt::format("Example:\n  {} {}", own_words, command.example));
@@ -283,7 +284,7 @@ bool takes_launch_flags(const Command& command) {
 
 std::variant<Invocation, Report> parse(std::vector<std::string> words) {
   const std::array commands = {train_command(), test_command(),  predict_command(), export_command(),
-                               check_command(), bench_command(), data_command()};
+                               check_command(), bench_command(), data_command(),    serve_command()};
   Arguments arguments;
   CLI::App app("Convoy trains convolutional networks, on one machine or many.", "convoy");
   app.get_formatter()->enable_footer_formatting(false);
@@ -306,8 +307,10 @@ std::variant<Invocation, Report> parse(std::vector<std::string> words) {
   }
   const Choice chosen = find_choice(app, commands);
   if (!chosen.next.empty()) {
-    std::vector<std::string_view> names(chosen.next.size());
-    std::ranges::transform(chosen.next, names.begin(), &Command::name);
+    std::vector<std::string_view> names;
+    for (const Command& command : chosen.next) {
+      if (!command.hidden) names.push_back(command.name);
+    }
     throw InputError("give a command: {} or {}; see {} --help", fmt::join(names.begin(), names.end() - 1, ", "),
                      names.back(), chosen.words);
   }

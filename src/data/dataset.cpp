@@ -5,6 +5,7 @@
 
 #include "data/feeds.h"
 #include "data/reader.h"
+#include "data/shares.h"
 #include "data/sources/renumbered.h"
 #include "data/spread_rows.h"
 #include "graph/ops/convolution.h"
@@ -192,10 +193,10 @@ std::span<const std::string> classes_of(const Dataset& dataset) {
 
 }  // namespace
 
-Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& notify)
+Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& notify, Collective* ranks)
     : Dataset(net,
               labelled_for(net.task, open_feeds(net.feeds, replacement, notify,
-                                                net.task ? net.task->classes : std::vector<std::string>())),
+                                                net.task ? net.task->classes : std::vector<std::string>(), ranks)),
               notify) {}
 
 Dataset::Dataset(const Net& net, std::shared_ptr<const Source> source, const Notify& notify)
@@ -231,13 +232,14 @@ Dataset::Dataset(const Net& net, std::shared_ptr<const Source> source, const Not
     notify(fmt::format("input {:?} numbers the classes from 0 for {:?} to {} for {:?}", input.name,
                        stored.classes.front(), stored.classes.size() - 1, stored.classes.back()));
   }
-  if (source_->staged_bytes() > kMaxBytesStagedWhole) default_shuffle_ = Shuffle::shard;
+  if (source_->shares() != nullptr || source_->staged_bytes() > kMaxBytesStagedWhole) default_shuffle_ = Shuffle::shard;
   if (!std::ranges::all_of(net.feeds, &Feed::shuffle)) default_shuffle_ = Shuffle::none;
 }
 
 ShapeMap Dataset::input_shapes(int64_t batch) const { return shapes_of(inputs_, batch); }
 
 std::string Dataset::fingerprint() const {
+  if (const Shares* shares = source_->shares()) return shares->fingerprint;
   Checksum sum;
   sum.add_field(std::to_string(rows()));
   Reader reader(*this);
@@ -267,6 +269,7 @@ int64_t Dataset::resident_bytes() const {
 }
 
 ImageHeader first_image_header(const Source& source, size_t column) {
+  if (const Shares* shares = source.shares()) return shares->first_images[column];
   constexpr int64_t kMostTried = 32;
   std::string scratch;
   const auto read = [&](int64_t row) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/collective.h"
 #include "core/error.h"
 #include "data/images/image_transformer.h"
 #include "data/sampler.h"
@@ -35,8 +36,8 @@ class Dataset {
   /// `replacement`, from --data or --val, stands for all the feeds' own sources unless it is empty. It is one URI, or a
   /// comma-separated list with one for each input or for each feed. Builds the net, to see what it needs; throws an
   /// InputError if that fails, or if the data are missing, damaged, empty or do not fit. Named classes get the numbers
-  /// that they have in the net's task.
-  Dataset(const Net& net, const std::string& replacement, const Notify& notify);
+  /// that they have in the net's task. See open_feeds() for `ranks`.
+  Dataset(const Net& net, const std::string& replacement, const Notify& notify, Collective* ranks = nullptr);
   /// Takes what open_feeds() gave.
   Dataset(const Net& net, std::shared_ptr<const Source> source, const Notify& notify);
 
@@ -48,8 +49,8 @@ class Dataset {
 
   /// What Net::build takes.
   ShapeMap input_shapes(int64_t batch) const;
-  /// The order to train in unless the user chooses: none if a feed says so, shard for large compressed data, else
-  /// global.
+  /// The order to train in unless the user chooses: none if a feed says so, shard for shares and large compressed
+  /// data, else global.
   Shuffle default_shuffle() const { return default_shuffle_; }
 
   /// Sixteen hex digits that depend on the row count and the stored values or image files, but not on paths or formats.

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "core/error.h"
+#include "data/shares.h"
+#include "storage/input_file.h"
 #include "storage/uri.h"
 
 namespace convoy {
@@ -125,9 +127,16 @@ void add_list(SideBySide& table, const std::string& list, std::span<const Feed> 
 }  // namespace
 
 std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify,
-                                   const std::vector<std::string>& classes) {
+                                   const std::vector<std::string>& classes, Collective* ranks) {
   if (inputs_of(feeds).empty()) throw InputError("the net has no inputs that data could fill");
   auto table = std::make_unique<SideBySide>(notify);
+  if (replacement.starts_with(kShareScheme)) {
+    if (ranks == nullptr) throw InputError("{}: only train takes data in shares", replacement);
+    const std::string own = replacement.substr(kShareScheme.size());
+    if (InputFile(own).size() == 0) return join_shares(nullptr, *ranks);
+    add_list(*table, own, feeds, classes);
+    return join_shares(std::move(table), *ranks);
+  }
   if (!replacement.empty()) {
     add_list(*table, replacement, feeds, classes);
     return table;

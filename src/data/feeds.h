@@ -4,15 +4,17 @@
 #include <span>
 #include <string>
 
+#include "core/collective.h"
 #include "data/source.h"
 #include "graph/net.h"
 
 namespace convoy {
 
 /// The sources of all feeds side by side, as one table with a column for each of their inputs. Their row counts must
-/// agree. See Dataset for `replacement`, and SourceOptions for `classes`.
+/// agree. See Dataset for `replacement`, and SourceOptions for `classes`. Only with `ranks` may the replacement be a
+/// share, and the call is then collective.
 std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify,
-                                   const std::vector<std::string>& classes = {});
+                                   const std::vector<std::string>& classes = {}, Collective* ranks = nullptr);
 
 /// Data without a net: the column "data", and "label" if there are labels.
 std::unique_ptr<Source> open_samples(const std::string& list, const Notify& notify);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "data/images/image.h"
+#include "data/shares.h"
 #include "data/spread_rows.h"
 
 namespace convoy {
@@ -23,9 +25,12 @@ std::vector<int64_t> rows_to_read(const Source& source, size_t column) {
     values += stored.holds_images ? kValuesOfImage : stored.shape.elements();
   }
   const int64_t count = std::clamp(kMaxValues / values, kLeastRows, kMaxRows);
-  std::vector<int64_t> rows = spread_rows(source.rows(), count);
-  if (source.rows() <= count || source.staged_bytes() > 0) return rows;
-  for (int64_t i = 0; i < count; ++i) rows[i] = i * (source.rows() - 1) / (count - 1);
+  const Range readable = readable_rows(source);
+  std::vector<int64_t> rows = spread_rows(readable.size(), count);
+  const bool takes_runs = readable.size() <= count || source.staged_bytes() > 0;
+  for (int64_t i = 0; i < std::ssize(rows); ++i) {
+    rows[i] = readable.begin + (takes_runs ? rows[i] : i * (readable.size() - 1) / (count - 1));
+  }
   return rows;
 }
 
@@ -37,10 +42,7 @@ class Tally {
   void add(std::span<const Label> labels) {
     if (!std::ranges::all_of(labels, [](Label label) { return std::isfinite(label); })) return;
     const auto [least, most] = std::ranges::minmax(labels);
-    survey_.least = survey_.rows == 0 ? least : std::min<float>(survey_.least, least);
-    survey_.most = survey_.rows == 0 ? most : std::max<float>(survey_.most, most);
-    ++survey_.rows;
-    survey_.values += std::ssize(labels);
+    extend(least, most, 1, std::ssize(labels));
 
     const size_t part = labels.size() / survey_.means.size();
     for (size_t i = 0; i < survey_.means.size(); ++i) {
@@ -58,12 +60,35 @@ class Tally {
     }
   }
 
+  /// Puts the tally of all ranks in the place of this one's.
+  void pool(Collective& ranks) {
+    using nlohmann::json;
+    const json own = {survey_.rows, survey_.values, survey_.least, survey_.most, survey_.counts, survey_.means};
+    survey_ = {.means = std::vector<double>(survey_.means.size())};
+    for (const std::string& text : ranks.gather_all(own.dump())) {
+      const json all = json::parse(text);
+      const LabelSurvey part = {
+          .rows = all[0], .values = all[1], .counts = all[4], .least = all[2], .most = all[3], .means = all[5]};
+      if (part.rows == 0) continue;
+      extend(part.least, part.most, part.rows, part.values);
+      for (const auto& [label, count] : part.counts) survey_.counts[label] += count;
+      for (size_t i = 0; i < part.means.size(); ++i) survey_.means[i] += part.means[i];
+    }
+  }
+
   LabelSurvey finish() && {
     for (double& mean : survey_.means) mean /= static_cast<double>(std::max<int64_t>(1, survey_.rows));
     return std::move(survey_);
   }
 
  private:
+  void extend(float least, float most, int64_t rows, int64_t values) {
+    survey_.least = survey_.rows == 0 ? least : std::min(survey_.least, least);
+    survey_.most = survey_.rows == 0 ? most : std::max(survey_.most, most);
+    survey_.rows += rows;
+    survey_.values += values;
+  }
+
   LabelSurvey survey_;
 };
 
@@ -92,6 +117,7 @@ LabelSurvey survey_labels(const Source& source, size_t column) {
       if (first_failure.empty()) first_failure = error.what();
     }
   }
+  if (const Shares* shares = source.shares()) tally.pool(*shares->ranks);
   LabelSurvey survey = std::move(tally).finish();
   if (survey.rows > 0) return survey;
   throw InputError("{}",

@@ -23,7 +23,8 @@ struct LabelSurvey {
 };
 
 /// Reads all rows of a data set as large as MNIST, and of a larger one as many as take about a second, evenly spread.
-/// The result depends on the data alone. Rows that cannot be read are left for training to name.
+/// The result depends on the data alone. Rows that cannot be read are left for training to name. For data in shares
+/// it is collective, and each rank reads so many of its own.
 LabelSurvey survey_labels(const Source& source, size_t column);
 
 }  // namespace convoy

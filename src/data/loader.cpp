@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "data/reader.h"
+#include "data/shares.h"
 
 namespace convoy {
 namespace {
@@ -16,9 +17,27 @@ namespace {
 /// One for the consumer, one for each thread, and one that is ready.
 int64_t slot_count(const LoaderOptions& options) { return options.threads + 2; }
 
-/// The samples in this rank's largest batch.
-int64_t capacity(const LoaderOptions& options) {
-  return share_of(std::min(options.global_batch, options.positions.size()), options.rank, options.ranks).size();
+/// The samples in a rank's largest batch, or one if it has no part in a global batch.
+int64_t capacity(const LoaderOptions& options, int rank) {
+  const int64_t global_batch = std::min(options.global_batch, options.positions.size());
+  return std::max<int64_t>(1, share_of(global_batch, rank, options.ranks).size());
+}
+
+int64_t capacity(const LoaderOptions& options) { return capacity(options, options.rank); }
+
+/// The rows that each rank holds, if the data come in shares and the loader is for this phase.
+std::vector<Range> shares_in(Phase phase, const Dataset& dataset, const LoaderOptions& options) {
+  const Shares* shares = dataset.source().shares();
+  return shares != nullptr && options.phase == phase ? shares->rows : std::vector<Range>();
+}
+
+int64_t batch_count(const LoaderOptions& options, const std::vector<Range>& shares) {
+  if (shares.empty())
+    return options.positions.size() == 0 ? 0 : (options.positions.size() - 1) / options.global_batch + 1;
+  int64_t most = 0;
+  for (int rank = 0; rank < options.ranks; ++rank)
+    most = std::max(most, ceil_div(shares[rank].size(), capacity(options, rank)));
+  return most;
 }
 
 }  // namespace
@@ -30,10 +49,12 @@ class Loader::Ring {
   Ring(const Dataset& dataset, const LoaderOptions& options)
       : dataset_(dataset),
         options_(options),
-        sampler_(dataset.rows(), options.shuffle, options.seed, options.global_batch, options.ranks),
+        sampler_(dataset.rows(), options.shuffle, options.seed, options.global_batch, options.ranks,
+                 shares_in(Phase::train, dataset, options)),
         augmentation_(Random(options.seed).fork("augmentation")),
         substitution_(Random(options.seed).fork("substitution")),
-        batches_(options.positions.size() == 0 ? 0 : (options.positions.size() - 1) / options.global_batch + 1),
+        tested_shares_(shares_in(Phase::test, dataset, options)),
+        batches_(batch_count(options, tested_shares_)),
         slots_(slot_count(options)) {
     if (const Source& source = dataset.source(); source.staged_bytes() > 0) {
       source.expect({.in_order = options.shuffle == Shuffle::none, .share = sampler_.rows_of(options.rank)});
@@ -103,6 +124,11 @@ class Loader::Ring {
   }
 
   Range positions_of(int64_t batch) const {
+    if (!tested_shares_.empty()) {
+      const Range own = tested_shares_[options_.rank];
+      const auto start = [&](int64_t index) { return std::min(own.begin + index * capacity(options_), own.end); };
+      return {start(batch), start(batch + 1)};
+    }
     const int64_t begin = options_.positions.begin + batch * options_.global_batch;
     const int64_t size = std::min(options_.global_batch, options_.positions.end - begin);
     const Range share = share_of(size, options_.rank, options_.ranks);
@@ -145,10 +171,10 @@ class Loader::Ring {
 
   /// Takes the first row that can be read, from a random one on.
   void substitute(int64_t position, Slot& slot, Worker& worker) const {
-    const int64_t rows = dataset_.rows();
-    const auto first = static_cast<int64_t>(substitution_.below(position, rows));
-    for (int64_t i = 0; i < rows; ++i) {
-      if (is_hopeless(slot) || try_row((first + i) % rows, position, slot, worker)) return;
+    const Range rows = readable_rows(dataset_.source());
+    const auto first = static_cast<int64_t>(substitution_.below(position, rows.size()));
+    for (int64_t i = 0; i < rows.size(); ++i) {
+      if (is_hopeless(slot) || try_row(rows.begin + (first + i) % rows.size(), position, slot, worker)) return;
     }
     throw InputError("no sample can be read: {}", slot.skipped.front().problem);
   }
@@ -158,6 +184,7 @@ class Loader::Ring {
   const Sampler sampler_;
   const Random augmentation_;
   const Random substitution_;
+  const std::vector<Range> tested_shares_;
   const int64_t batches_;
   std::vector<Slot> slots_;
 

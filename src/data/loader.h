@@ -13,7 +13,8 @@
 namespace convoy {
 
 /// Which samples a loader gives. `positions` are cut into global batches, of which only the last may be short, and this
-/// rank takes share_of(size, rank, ranks) of each.
+/// rank takes share_of(size, rank, ranks) of each. Where each rank holds only a share of the rows, a test goes through
+/// all of them, each rank through its own, for as many batches as the largest share takes.
 ///
 ///     training:    {.phase = Phase::train, .shuffle = mode, .positions = {done, kEndless}, ...}
 ///     evaluation:  {.phase = Phase::test, .shuffle = Shuffle::none, .positions = {0, rows}, ...}

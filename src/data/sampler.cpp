@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/error.h"
 #include "core/range.h"
@@ -37,16 +38,28 @@ int64_t owner_of(int64_t index, int64_t total, int64_t parts) {
 
 }  // namespace
 
-Sampler::Sampler(int64_t rows, Shuffle shuffle, uint64_t seed, int64_t global_batch, int ranks)
-    : rows_(rows), shuffle_(shuffle), random_(Random(seed).fork("order")), global_batch_(global_batch), ranks_(ranks) {
+Sampler::Sampler(int64_t rows, Shuffle shuffle, uint64_t seed, int64_t global_batch, int ranks,
+                 std::vector<Range> shares)
+    : rows_(rows),
+      shuffle_(shuffle),
+      random_(Random(seed).fork("order")),
+      global_batch_(global_batch),
+      ranks_(ranks),
+      shares_(std::move(shares)) {
+  if (!shares_.empty() && shuffle == Shuffle::global) {
+    throw InputError("--shuffle global needs all rows on every rank, but each holds only its share; use shard");
+  }
+  if (const auto empty = std::ranges::find(shares_, 0, &Range::size); empty != shares_.end()) {
+    throw InputError("rank {} has none of the {} samples to train on; use fewer ranks", empty - shares_.begin(), rows);
+  }
   if (shuffle == Shuffle::shard && rows < ranks) {
     throw InputError("{} samples cannot be dealt to {} ranks; use --shuffle global", rows, ranks);
   }
 }
 
 int64_t Sampler::row_at(int64_t position) const {
+  if (shuffle_ == Shuffle::shard || !shares_.empty()) return row_of_shard(position);
   if (shuffle_ == Shuffle::none) return position % rows_;
-  if (shuffle_ == Shuffle::shard) return row_of_shard(position);
   return permute(position % rows_, rows_, random_.fork(position / rows_));
 }
 
@@ -65,9 +78,11 @@ int64_t Sampler::row_of_shard(int64_t position) const {
   const Range share = share_of(global_batch_, rank, ranks_);
   const int64_t taken = position / global_batch_ * share.size() + offset - share.begin;  // By this rank, so far.
 
-  const Range shard = share_of(rows_, rank, ranks_);
+  const Range shard = shares_.empty() ? share_of(rows_, rank, ranks_) : shares_[rank];
+  if (shuffle_ == Shuffle::none) return shard.begin + taken % shard.size();
   const Random pass = random_.fork("shard").fork(rank).fork(taken / shard.size());
-  return permute(shard.begin + permute(taken % shard.size(), shard.size(), pass), rows_, random_.fork("deal"));
+  const int64_t row = shard.begin + permute(taken % shard.size(), shard.size(), pass);
+  return shares_.empty() ? permute(row, rows_, random_.fork("deal")) : row;
 }
 
 }  // namespace convoy

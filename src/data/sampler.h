@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/random.h"
+#include "core/range.h"
 
 namespace convoy {
 
@@ -21,8 +22,10 @@ constexpr auto names_of(Shuffle /*tag*/) { return std::to_array<std::string_view
 /// with no table and no state to save. Only `shard` depends on the batch and the ranks.
 class Sampler {
  public:
-  /// Throws an InputError if a shard would be empty.
-  Sampler(int64_t rows, Shuffle shuffle, uint64_t seed, int64_t global_batch, int ranks);
+  /// Throws an InputError if a shard would be empty. If there are `shares`, the rows have been dealt already, and each
+  /// rank goes round its own.
+  Sampler(int64_t rows, Shuffle shuffle, uint64_t seed, int64_t global_batch, int ranks,
+          std::vector<Range> shares = {});
 
   int64_t row_at(int64_t position) const;
   /// For each row, whether it ever falls to this rank. Empty if all may.
@@ -36,6 +39,7 @@ class Sampler {
   Random random_;
   int64_t global_batch_;
   int ranks_;
+  std::vector<Range> shares_;
 };
 
 }  // namespace convoy

@@ -13,6 +13,8 @@
 
 namespace convoy {
 
+struct Shares;
+
 /// A table of samples in a file: rows in a fixed order, and columns of arrays or image files. Any thread may call
 /// anything.
 class Source {
@@ -69,6 +71,9 @@ class Source {
   virtual int64_t staged_bytes() const { return 0; }
   /// Lets the source copy less than that. It changes no result.
   virtual void expect(const Access& /*access*/) const {}
+
+  /// Null unless each rank holds only a part of the rows: see shares.h.
+  virtual const Shares* shares() const { return nullptr; }
 };
 
 struct SourceOptions {

@@ -90,29 +90,29 @@ Net taking_any_labels(Net net) {
 
 /// Data whose classes are all among the net's are numbered as the net numbers them.
 std::shared_ptr<const Source> open_labelled(const Net& net, const std::string& data, bool may_have_others,
-                                            const Notify& notify) {
+                                            const Notify& notify, Collective* ranks) {
   const std::vector<std::string> known = net.task ? net.task->classes : std::vector<std::string>();
   if (may_have_others) {
-    std::shared_ptr<const Source> source = open_feeds(net.feeds, data, notify);
+    std::shared_ptr<const Source> source = open_feeds(net.feeds, data, notify, {}, ranks);
     const std::vector<std::string>& names = source->columns().back().classes;
     const auto is_known = [&](const std::string& name) { return std::ranges::count(known, name) != 0; };
     if (names.empty() || names == known || !std::ranges::all_of(names, is_known)) return source;
     notify(fmt::format("the data's {} classes are among the net's {}, which it keeps", names.size(), known.size()));
-    return open_feeds(net.feeds, data, notify, known);
+    return open_feeds(net.feeds, data, notify, known, ranks);
   }
-  return labelled_for(net.task, open_feeds(net.feeds, data, notify, known));
+  return labelled_for(net.task, open_feeds(net.feeds, data, notify, known, ranks));
 }
 
 /// Fits one phase of a problem's net to labelled data, and then its other nets in the same way.
 class Fitter {
  public:
-  Fitter(Problem& problem, const Request& request, Phase phase, const Notify& notify)
+  Fitter(Problem& problem, const Request& request, Phase phase, const Notify& notify, Collective* ranks = nullptr)
       : problem_(problem), request_(request), trains_(phase == Phase::train), notify_(notify) {
     const Net own = net();
     outline_ = outline_of(problem, own);
     if (may_change()) outline_.circumstances.trained_on = transform_of_weights(problem);
     problem.change_nets([name = outline_.added_labels](Net net, Phase) { return with_labels(std::move(net), name); });
-    source_ = open_labelled(net(), request.data, trains_, notify);
+    source_ = open_labelled(net(), request.data, trains_, notify, ranks);
     probe();
     choose(own.task);
   }
@@ -298,8 +298,8 @@ bool has_stale_head(const Problem& problem, const Fitting& fitting) {
 
 }  // namespace
 
-Fitting fit_for_training(Problem& problem, const Request& request, const Notify& notify) {
-  return Fitter(problem, request, Phase::train, notify).finish();
+Fitting fit_for_training(Problem& problem, const Request& request, const Notify& notify, Collective* ranks) {
+  return Fitter(problem, request, Phase::train, notify, ranks).finish();
 }
 
 TensorMap load_weights(const Problem& problem, const Graph& graph, const Fitting& fitting, const Notify& notify) {
@@ -336,7 +336,7 @@ Dataset fit_for_testing(Problem& problem, const Request& request, const Notify& 
   return {problem.testing_net(), request.data, notify};
 }
 
-void fit_for_prediction(Problem& problem, const Request& request, const Notify& notify) {
+void fit_for_prediction(Problem& problem, const Request& request, const Notify& notify, const Source* samples) {
   adopt_model_of_weights(problem);
   Net net = problem.testing_net();
   if (net.feeds.empty()) return;
@@ -344,12 +344,14 @@ void fit_for_prediction(Problem& problem, const Request& request, const Notify& 
   const std::string& data = request.data.empty() ? net.feeds[0].source : request.data;
   const bool depends_on_data =
       circumstances.scores_maps || (circumstances.lacks_loss && net.feeds[0].transform == Transform{});
-  if (data.empty() || (!depends_on_data && request.preprocessing == Preprocessing{})) return;
+  if ((data.empty() && samples == nullptr) || (!depends_on_data && request.preprocessing == Preprocessing{})) return;
 
   if (circumstances.lacks_loss) circumstances.trained_on = transform_of_weights(problem);
   const SourceOptions options = {.root = request.data.empty() ? net.feeds[0].root : ""};
-  const auto source = open_source(split_uris(data).at(0), std::array{columns_of(net)[0]->input}, ignore, options);
-  net = with_preprocessing(std::move(net), request.preprocessing, *source, circumstances, notify);
+  const auto opened = samples != nullptr
+                          ? nullptr
+                          : open_source(split_uris(data).at(0), std::array{columns_of(net)[0]->input}, ignore, options);
+  net = with_preprocessing(std::move(net), request.preprocessing, opened ? *opened : *samples, circumstances, notify);
   problem.change_nets([net](const Net& other, Phase phase) { return phase == Phase::test ? net : other; });
 }
 

@@ -23,8 +23,9 @@ struct Fitting {
   std::vector<float> class_weights;
 };
 
-/// Attaches the loss, resizes the head, and settles the preprocessing and the first values.
-Fitting fit_for_training(Problem& problem, const Request& request, const Notify& notify);
+/// Attaches the loss, resizes the head, and settles the preprocessing and the first values. See open_feeds() for
+/// `ranks`.
+Fitting fit_for_training(Problem& problem, const Request& request, const Notify& notify, Collective* ranks = nullptr);
 
 /// The problem's weights, less a head that does not suit the fitted net.
 TensorMap load_weights(const Problem& problem, const Graph& graph, const Fitting& fitting, const Notify& notify);
@@ -36,8 +37,9 @@ Graph as_trained(const Graph& net, const Fitting& fitting, const Request& reques
 /// Settles the preprocessing, attaches a loss if the net has none, and opens the data. The head stays as it is.
 Dataset fit_for_testing(Problem& problem, const Request& request, const Notify& notify);
 
-/// Only settles the preprocessing.
-void fit_for_prediction(Problem& problem, const Request& request, const Notify& notify);
+/// Only settles the preprocessing: for `samples` if there are any, or else for the request's data.
+void fit_for_prediction(Problem& problem, const Request& request, const Notify& notify,
+                        const Source* samples = nullptr);
 
 /// Whether the net has a loss, or else the request's data have labels beyond the net's own inputs.
 bool has_labels(const Problem& problem, const Request& request);

@@ -45,7 +45,8 @@ std::string sources_for(const Net& part, const Graph& whole, const std::string& 
   return fmt::to_string(fmt::join(chosen, ","));
 }
 
-std::optional<Dataset> open_at_own_size(Net net, const std::string& data, const Notify& notify) {
+/// `data` are a list of URIs, or a source.
+std::optional<Dataset> open_at_own_size(Net net, const auto& data, const Notify& notify) {
   for (Feed& feed : net.feeds) {
     for (Feed::Column& column : feed.columns) column.resizable = column.shape && column.shape->rank() > 1;
   }
@@ -59,7 +60,7 @@ std::optional<Dataset> open_at_own_size(Net net, const std::string& data, const 
   }
 }
 
-Dataset open_data(const Net& net, const std::string& data, const Notify& notify) {
+Dataset open_data(const Net& net, const auto& data, const Notify& notify) {
   try {
     return {net, data, notify};
   } catch (const InputError&) {
@@ -86,6 +87,10 @@ PredictingNet::PredictingNet(const TrainedNet& trained, const std::vector<std::s
                              const Notify& notify)
     : net_(part_of(trained, blobs, notify)),
       dataset_(open_data(net_, sources_for(net_, trained.graph, data), notify)) {}
+
+PredictingNet::PredictingNet(const TrainedNet& trained, const std::vector<std::string>& blobs,
+                             const std::shared_ptr<const Source>& samples, const Notify& notify)
+    : net_(part_of(trained, blobs, notify)), dataset_(open_data(net_, samples, notify)) {}
 
 Graph PredictingNet::build(int64_t batch) const {
   Graph graph = net_.build(dataset_.input_shapes(batch));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ class PredictingNet {
   /// the net states, if its layers allow that.
   PredictingNet(const TrainedNet& trained, const std::vector<std::string>& blobs, const std::string& data,
                 const Notify& notify);
+  /// The samples have a column for each input of that part.
+  PredictingNet(const TrainedNet& trained, const std::vector<std::string>& blobs,
+                const std::shared_ptr<const Source>& samples, const Notify& notify);
 
   const Dataset& dataset() const { return dataset_; }
   /// Its outputs are the blobs. Throws an InputError if one has no batch axis.

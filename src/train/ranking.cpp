@@ -11,7 +11,6 @@
 #include "graph/ops/activation.h"
 #include "graph/ops/reshape.h"
 #include "graph/ops/softmax.h"
-#include "train/metrics/class_scores.h"
 
 namespace convoy {
 namespace {
@@ -109,16 +108,37 @@ std::vector<TableValues> Ranking::apply(std::span<const float> scores) {
     const std::span<const float> sample = scores.first(shape_.elements());
     if (per_pixel_) {
       append_likeliest(sample, shape_[0], first_.classes);
-    } else if (is_binary_) {
-      // The sigmoid of x is the softmax of 0 and x.
-      rank_sample(std::array{scale_ == Scale::probabilities ? 1 - sample[0] : 0, sample[0]});
     } else {
-      rank_sample(sample);
+      std::array<float, 2> pair{};
+      rank_sample(by_class(sample, pair));
     }
   }
   if (per_pixel_) return {first_.classes};
   if (names_.empty()) return {first_.classes, first_.probabilities, top_.classes, top_.probabilities};
   return {first_.classes, first_.names, first_.probabilities, top_.classes, top_.names, top_.probabilities};
+}
+
+std::vector<float> Ranking::probabilities(std::span<const float> scores) const {
+  std::vector<float> all;
+  for (; !scores.empty() && !per_pixel_; scores = scores.subspan(shape_.elements())) {
+    std::array<float, 2> pair{};
+    const std::span<const float> sample = by_class(scores.first(shape_.elements()), pair);
+    const LogSoftmax log_softmax(sample, std::ranges::max_element(sample, {}, comparable) - sample.begin());
+    for (const float score : sample) all.push_back(probability_of(score, log_softmax));
+  }
+  return all;
+}
+
+std::span<const float> Ranking::by_class(std::span<const float> sample, std::array<float, 2>& pair) const {
+  if (!is_binary_) return sample;
+  // The sigmoid of x is the softmax of 0 and x.
+  pair = {scale_ == Scale::probabilities ? 1 - sample[0] : 0, sample[0]};
+  return pair;
+}
+
+float Ranking::probability_of(float score, const LogSoftmax& log_softmax) const {
+  if (scale_ == Scale::before_softmax) return std::exp(log_softmax(score));
+  return scale_ == Scale::before_sigmoid ? 1 / (1 + std::exp(-score)) : score;
 }
 
 void Ranking::rank_sample(std::span<const float> scores) {
@@ -129,11 +149,8 @@ void Ranking::rank_sample(std::span<const float> scores) {
 
   const LogSoftmax log_softmax(scores, order_.front());
   const auto add = [&](int64_t index, Choices& choices) {
-    float probability = scores[index];
-    if (scale_ == Scale::before_softmax) probability = std::exp(log_softmax(scores[index]));
-    if (scale_ == Scale::before_sigmoid) probability = 1 / (1 + std::exp(-scores[index]));
     choices.classes.push_back(index);
-    choices.probabilities.push_back(probability);
+    choices.probabilities.push_back(probability_of(scores[index], log_softmax));
     if (!names_.empty()) choices.names.push_back(names_[index]);
   };
   add(order_.front(), first_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -8,6 +9,7 @@
 
 #include "data/table_writer.h"
 #include "graph/task.h"
+#include "train/metrics/class_scores.h"
 
 namespace convoy {
 
@@ -32,6 +34,8 @@ class Ranking {
   std::vector<TableColumn> columns() const;
   /// The values of those columns, which last until the next call.
   std::vector<TableValues> apply(std::span<const float> scores);
+  /// Of every class of each sample, in the order of the classes. Empty for maps.
+  std::vector<float> probabilities(std::span<const float> scores) const;
 
  private:
   enum class Scale : uint8_t { probabilities, before_softmax, before_sigmoid };
@@ -42,6 +46,9 @@ class Ranking {
     std::vector<float> probabilities;
   };
 
+  /// One sample's scores, with one for each class. Those of a yes or no lie in `pair`.
+  std::span<const float> by_class(std::span<const float> sample, std::array<float, 2>& pair) const;
+  float probability_of(float score, const LogSoftmax& log_softmax) const;
   void rank_sample(std::span<const float> scores);
 
   std::string blob_;

@@ -42,7 +42,7 @@ Fitting fit(Setup& setup, const Context& context) {
   const std::optional<Settings>& earlier = setup.directory.earlier();
   const bool had_weights = earlier && earlier->identity.contains("weights");
   if (had_weights && setup.problem.kind != Problem::Kind::onnx) setup.problem.pretrained = true;
-  return fit_for_training(setup.problem, setup.request, context.notify);
+  return fit_for_training(setup.problem, setup.request, context.notify, &context.ranks);
 }
 
 bool overrides(const Request& request, std::string_view field) {
@@ -133,7 +133,7 @@ std::vector<std::unique_ptr<Evaluator>> make_evaluators(Setup& setup, const Cont
     // The batch does not change the scores. One that was lowered for training was probably lowered to save memory.
     int64_t batch = own_batch(set.net) * context.ranks.size();
     if (request.batch || request.global_batch) batch = std::min(batch, setup.global_batch);
-    Dataset dataset(set.net, set.replacement, context.notify);
+    Dataset dataset(set.net, set.replacement, context.notify, &context.ranks);
     expect_same_classes(setup.dataset, dataset);
     if (set.replacement.empty() && !has_scores(set.net.build(dataset.input_shapes(own_batch(set.net))))) {
       context.notify("a test net is not run, since it has no loss or accuracy");

@@ -69,9 +69,16 @@ class TableFile {
   virtual void scan(Range groups, std::span<const int> places, const Visit& visit) = 0;
 };
 
+/// Returns the places of the fields to read, whose kinds are not `other`.
+using ChooseFields = std::function<std::vector<size_t>(const std::vector<TableField>& fields)>;
+
 struct ArrowModule {
   std::unique_ptr<TableFile> (*open)(const std::filesystem::path& path, TableFormat format);
   decltype(&open_parquet_writer) open_writer;
+  /// These two are for IPC streams in memory.
+  void (*read_stream)(std::string_view bytes, const ChooseFields& choose, const TableFile::Visit& visit);
+  std::string (*write_stream)(const std::vector<TableColumn>& columns, int64_t rows,
+                              std::span<const TableValues> values);
 };
 
 /// Throws a RunError if the module cannot be loaded.

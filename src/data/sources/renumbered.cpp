@@ -25,6 +25,7 @@ class Relabelled : public Source {
   int64_t resident_bytes() const override { return stored_->resident_bytes(); }
   int64_t staged_bytes() const override { return stored_->staged_bytes(); }
   void expect(const Access& access) const override { stored_->expect(access); }
+  const Shares* shares() const override { return stored_->shares(); }
 
  protected:
   /// Fills the other columns, and returns this one as it is stored.

@@ -261,6 +261,7 @@ std::unique_ptr<TableFile> open(const fs::path& path, TableFormat format) {
 }  // namespace convoy
 
 const convoy::ArrowModule* convoy_arrow_module() {
-  static constexpr convoy::ArrowModule kModule{convoy::open, convoy::open_writer};
+  static constexpr convoy::ArrowModule kModule{convoy::open, convoy::open_writer, convoy::read_stream,
+                                               convoy::write_stream};
   return &kModule;
 }

@@ -30,4 +30,7 @@ void visit_rows(const arrow::ArrayVector& columns, const TableFile::Visit& visit
 std::unique_ptr<TableWriter> open_writer(const std::filesystem::path& path, const std::vector<TableColumn>& columns,
                                          const std::map<std::string, std::string>& metadata);
 
+void read_stream(std::string_view bytes, const ChooseFields& choose, const TableFile::Visit& visit);
+std::string write_stream(const std::vector<TableColumn>& columns, int64_t rows, std::span<const TableValues> values);
+
 }  // namespace convoy

@@ -3,6 +3,8 @@
 #include <arrow/array/builder_primitive.h>
 #include <arrow/extension/fixed_shape_tensor.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/writer.h>
@@ -91,6 +93,17 @@ int64_t add(arrow::ArrayBuilder& builder, Type type, std::span<const std::string
   return bytes;
 }
 
+/// Divides the values that were added into rows.
+std::shared_ptr<arrow::Array> finish(arrow::ArrayBuilder& builder, const TableColumn& column, int64_t rows) {
+  std::shared_ptr<arrow::Array> array = checked<RunError>(builder.Finish());
+  const Shape& shape = column.shape;
+  if (array->length() != rows * shape.elements()) throw std::logic_error("a column has too few or too many values");
+  if (shape.rank() > 0) {
+    array = checked<RunError>(arrow::FixedSizeListArray::FromArrays(array, static_cast<int32_t>(shape.elements())));
+  }
+  return shape.rank() > 1 ? arrow::ExtensionType::WrapArray(type_of(column), array) : array;
+}
+
 class ParquetWriter final : public TableWriter {
  public:
   ParquetWriter(const std::filesystem::path& path, std::vector<TableColumn> columns,
@@ -131,15 +144,7 @@ class ParquetWriter final : public TableWriter {
   void write_group() {
     check<RunError>(writer_->NewRowGroup());
     for (size_t i = 0; i < columns_.size(); ++i) {
-      std::shared_ptr<arrow::Array> array = checked<RunError>(builders_[i]->Finish());
-      const Shape& shape = columns_[i].shape;
-      if (array->length() != rows_ * shape.elements())
-        throw std::logic_error("a column has too few or too many values");
-      if (shape.rank() > 0) {
-        array = checked<RunError>(arrow::FixedSizeListArray::FromArrays(array, static_cast<int32_t>(shape.elements())));
-      }
-      if (shape.rank() > 1) array = arrow::ExtensionType::WrapArray(type_of(columns_[i]), array);
-      check<RunError>(writer_->WriteColumnChunk(*array));
+      check<RunError>(writer_->WriteColumnChunk(*finish(*builders_[i], columns_[i], rows_)));
       sink_->drain();
     }
     rows_ = bytes_ = 0;
@@ -160,6 +165,24 @@ class ParquetWriter final : public TableWriter {
 std::unique_ptr<TableWriter> open_writer(const std::filesystem::path& path, const std::vector<TableColumn>& columns,
                                          const std::map<std::string, std::string>& metadata) {
   return std::make_unique<ParquetWriter>(path, columns, metadata);
+}
+
+std::string write_stream(const std::vector<TableColumn>& columns, int64_t rows, std::span<const TableValues> values) {
+  arrow::MemoryPool* pool = arrow::system_memory_pool();
+  arrow::FieldVector fields;
+  arrow::ArrayVector arrays;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const auto builder = checked<RunError>(arrow::MakeBuilder(element_type(columns[i].type), pool));
+    std::visit([&](auto column) { add(*builder, columns[i].type, column); }, values[i]);
+    fields.push_back(arrow::field(columns[i].name, type_of(columns[i])));
+    arrays.push_back(finish(*builder, columns[i], rows));
+  }
+  const auto batch = arrow::RecordBatch::Make(arrow::schema(fields), rows, arrays);
+  const auto sink = checked<RunError>(arrow::io::BufferOutputStream::Create(0, pool));
+  const auto writer = checked<RunError>(arrow::ipc::MakeStreamWriter(sink, batch->schema()));
+  check<RunError>(writer->WriteRecordBatch(*batch));
+  check<RunError>(writer->Close());
+  return checked<RunError>(sink->Finish())->ToString();
 }
 
 }  // namespace convoy
