@@ -1,0 +1,47 @@
+"""Keeps a folder on the driver in step with rank 0's run directory, so that a run needs no shared file system."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+from convoy.spark.link import Link
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """By their names within it, and without the engine's lock and unfinished files. A checkpoint's manifest commits it,
+    so those come last."""
+    paths = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names if ".convoy-" not in name]
+    paths.sort(key=lambda path: (path.match("checkpoints/*.json"), path))
+    return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def _version(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class Mirror:
+    """Rank 0's end. What the folder holds at first came from the driver."""
+
+    def __init__(self, folder: Path, link: Link) -> None:
+        self._folder = folder
+        self._link = link
+        self._sent = {name: _version(path.stat()) for name, path in files_in(folder).items()}
+
+    def follow(self) -> None:
+        """Sends the changes if there is a new checkpoint."""
+        if any(f"checkpoints/{path.name}" not in self._sent for path in self._folder.glob("checkpoints/*.json")):
+            self.send()
+
+    def send(self) -> None:
+        with ExitStack() as stack:
+            try:  # Once they are open, it does not matter that the engine removes old checkpoints.
+                files = {name: stack.enter_context(path.open("rb")) for name, path in files_in(self._folder).items()}
+            except FileNotFoundError:
+                return  # It just did, and the next call finds a newer one.
+            for name, file in files.items():
+                if (version := _version(os.fstat(file.fileno()))) != self._sent.get(name):
+                    self._link.send_file(name, file)
+                    self._sent[name] = version
+        for name in sorted(self._sent.keys() - files.keys()):
+            self._link.send({"removed": name})
+            del self._sent[name]
