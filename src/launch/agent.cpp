@@ -101,7 +101,7 @@ class Agent {
     for (const auto& [name, value] : job.environment) variables[name] = value;
 
     litter_ = {job.shared_memory_file};
-    message::Started started;
+    announce(getpid());
     for (int number = job.first_rank; number < job.first_rank + job.ranks; ++number) {
       auto [pmi, its_pmi] = socket_pair();
       auto [link, its_link] = socket_pair();
@@ -110,11 +110,13 @@ class Agent {
       variables[SupervisorLink::kVariable] = fmt::format("{} {}", its_link.number(), pulse_interval(timeout_));
       options.kept = {its_pmi.number(), its_link.number()};
       const Child& child = ranks_.emplace_back(number, std::move(pmi), std::move(link)).process.emplace(options);
-      if (const auto process = ProcessId::of(child.number())) started.processes.push_back(*process);
+      announce(child.number());
       litter_.push_back(fmt::format("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", child.number(), getuid()));  // OpenMP's.
-      supervisor_.send(message::Pulse{});  // Forking hundreds takes a while.
     }
-    supervisor_.send(started);
+  }
+
+  void announce(pid_t number) {
+    if (const std::optional<ProcessId> process = ProcessId::of(number)) supervisor_.send(message::Started{*process});
   }
 
   /// All that a rank has said goes before the news of its end.

@@ -77,7 +77,7 @@ class Crew {
     const double patience = time_to_connect(timeout_);
     for (size_t host = 0; host < hosts_.size(); ++host) {
       connections_.emplace_back(hosts_[host], assignment_.program, patience)
-          .send(message::Greeting{timeout_, assignment_.ranks_so_far[host]});
+          .send(message::Greeting{timeout_, assignment_.processes[host]});
     }
     const auto closed = [this] { return std::ranges::find_if(connections_, &Connection::is_closed); };
     const auto unanswered = [this] { return std::ranges::find_if_not(ports_, &std::optional<Ports>::has_value); };
@@ -113,6 +113,7 @@ class Crew {
                                               host.first_rank, host.ranks, pmi_.shared_memory_file(index)});
       devices.push_back(routes[index].device);
     }
+    assignment_.processes.assign(hosts_.size(), {});  // Every host has answered, so they are gone.
     assignment_.has_started = true;
     inquest_.emplace(hosts_, devices, timeout_, poller_.now());
   }
@@ -145,7 +146,8 @@ class Crew {
     if (!inquest_) return;
     inquest_->heard_host(host, poller_.now());
     if (const auto* started = std::get_if<message::Started>(&news)) {
-      assignment_.ranks_so_far[host] = started->processes;
+      assignment_.processes[host].push_back(started->process);
+      for (int i = 0; i < hosts_[host].ranks; ++i) inquest_->heard_rank(hosts_[host].first_rank + i, poller_.now());
     } else if (const auto* pulse = std::get_if<message::Pulse>(&news); pulse != nullptr && pulse->rank >= 0) {
       inquest_->heard_rank(pulse->rank, poller_.now());
     } else if (const auto* request = std::get_if<message::Pmi>(&news)) {

@@ -17,8 +17,8 @@ struct Assignment {
   std::vector<Host> hosts;
   std::string program;
   std::vector<std::string> arguments;
-  /// For each host, the last ranks that ran there. They are gone before the next start.
-  std::vector<std::vector<ProcessId>> ranks_so_far;
+  /// For each host, the last agent and ranks that ran there. They are gone before the next start.
+  std::vector<std::vector<ProcessId>> processes;
   bool has_started = false;  ///< Whether all hosts have ever been reached.
 };
 

@@ -89,6 +89,7 @@ void Job::raise(const Alarm& alarm) const {
   const std::string witness = fmt::format("rank {} on {}{}", launcher_.rank, host_name(),
                                           launcher_.is_one_host ? "" : fmt::format(" ({})", route_.device));
   on_fault_({Failure::Kind::run, describe(alarm, witness)});
+  Launcher::abort_job();
 }
 
 std::string Job::describe_link() {

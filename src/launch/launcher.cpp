@@ -1,9 +1,13 @@
 #include "launch/launcher.h"
 
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include <array>
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
+#include <string_view>
 
 namespace convoy {
 namespace {
@@ -41,6 +45,14 @@ Launcher Launcher::find() {
     }
   }
   return {};
+}
+
+void Launcher::abort_job() {
+  constexpr std::string_view kRequest = "cmd=abort exitcode=1\n";
+  if (std::getenv("PMI_FD") == nullptr) return;
+  send(number_in("PMI_FD"), kRequest.data(), kRequest.size(), MSG_NOSIGNAL);
+  sleep(1);  // A launcher may not read what a rank has written before it exits.
+  _exit(1);
 }
 
 }  // namespace convoy

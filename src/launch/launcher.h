@@ -10,6 +10,11 @@ struct Launcher {
   bool is_one_host = true;  ///< False also if it does not say.
 
   static Launcher find();
+
+  /// Has it kill all ranks, and exits with status 1 if it does not, as on a host that is cut off. MPICH's MPI_Abort
+  /// would return there, and cannot be called while MPI starts or ends. Returns only if the launcher does not speak
+  /// PMI-1.
+  static void abort_job();
 };
 
 }  // namespace convoy

@@ -27,7 +27,7 @@ auto fields(message::Answer& x) { return std::tie(x.ports); }
 auto fields(message::Start& x) {
   return std::tie(x.arguments, x.environment, x.directory, x.first_rank, x.ranks, x.shared_memory_file);
 }
-auto fields(message::Started& x) { return std::tie(x.processes); }
+auto fields(message::Started& x) { return std::tie(x.process); }
 auto fields(message::Pulse& x) { return std::tie(x.rank); }
 auto fields(message::Pmi& x) { return std::tie(x.rank, x.bytes); }
 auto fields(message::Joined& /*x*/) { return std::tie(); }

@@ -35,8 +35,9 @@ struct Start {
   std::string shared_memory_file;  ///< To remove at the end.
 };
 
+/// The agent, and then each rank. Until the last, the agent passes nothing on.
 struct Started {
-  std::vector<ProcessId> processes;
+  ProcessId process;
 };
 
 /// A sign of life.

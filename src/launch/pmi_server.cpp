@@ -48,7 +48,7 @@ std::vector<message::Pmi> PmiServer::receive(const message::Pmi& piece) {
   }
   if (in_barrier_ == unread_.size()) {
     in_barrier_ = 0;
-    for (int rank = 0; rank < std::ssize(unread_); ++rank) replies.push_back({rank, "cmd=barrier_out\n"});
+    for (int rank = 0; rank < std::ssize(unread_); ++rank) replies.push_back({rank, after_barrier_ + '\n'});
   }
   return replies;
 }
@@ -61,7 +61,9 @@ std::string PmiServer::shared_memory_file(size_t host) const {
 
 std::string PmiServer::reply_to(std::string_view request, int rank) {
   const std::string_view command = field(request, "cmd");
-  if (command == "init") return "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1";
+  // Here ranks wait asleep for those that are still loading. Further on in MPI_Init they would spin.
+  if (command == "init") return once_all_have_asked("cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1");
+  if (command == "barrier_in") return once_all_have_asked("cmd=barrier_out");
   if (command == "get_maxes") return "cmd=maxes rc=0 kvsname_max=256 keylen_max=64 vallen_max=1024";
   if (command == "get_appnum") return "cmd=appnum rc=0 appnum=0";
   if (command == "get_universe_size") return fmt::format("cmd=universe_size rc=0 size={}", unread_.size());
@@ -75,13 +77,16 @@ std::string PmiServer::reply_to(std::string_view request, int rank) {
     const auto found = table_.find(field(request, "key"));
     return found != table_.end() ? "cmd=get_result rc=0 value=" + found->second : "cmd=get_result rc=1";
   }
-  if (command == "barrier_in") {
-    ++in_barrier_;
-  } else if (command == "abort") {
-    aborted_.insert(rank);
-  } else {
+  if (command != "abort") {
     throw RunError("MPI asks its launcher for \"{}\", which Convoy's cannot do. Use that MPI's mpiexec", request);
   }
+  aborted_.insert(rank);
+  return "";
+}
+
+std::string PmiServer::once_all_have_asked(std::string reply) {
+  ++in_barrier_;
+  after_barrier_ = std::move(reply);
   return "";
 }
 

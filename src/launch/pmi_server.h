@@ -30,11 +30,13 @@ class PmiServer {
  private:
   /// Empty if there is none yet.
   std::string reply_to(std::string_view request, int rank);
+  std::string once_all_have_asked(std::string reply);
 
   std::string job_;
   std::map<std::string, std::string, std::less<>> table_;
   std::vector<std::string> unread_;  ///< Of each rank.
   size_t in_barrier_ = 0;
+  std::string after_barrier_;
   std::set<int> aborted_;
 };
 

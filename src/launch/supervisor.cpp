@@ -23,7 +23,7 @@ void pause_before(int restart) {
 
 Verdict supervise(const LaunchOptions& options, const std::vector<std::string>& arguments, const Notify& notify) {
   Assignment assignment = {options, deal_ranks(options.hosts, options.workers), own_program(), arguments};
-  assignment.ranks_so_far.resize(assignment.hosts.size());
+  assignment.processes.resize(assignment.hosts.size());
   std::random_device random;
   const std::string job = fmt::format("{:08x}{:08x}", random(), random());
   const int max_restarts = options.max_restarts.value_or(0);

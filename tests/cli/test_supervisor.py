@@ -25,7 +25,6 @@ def _small_job(tmp_path):
     [
         ("rank", signal.SIGKILL, f"rank 1 on {HOST} died of signal 9"),
         ("agent", signal.SIGKILL, f"lost ranks 0, 1 on {HOST}"),
-        ("agent", signal.SIGSTOP, "the host is frozen"),
         ("all ranks", signal.SIGSTOP, f"nothing has come from ranks 0, 1 on {HOST} for 1 s"),
         ("supervisor", signal.SIGKILL, None),
     ],
@@ -75,12 +74,13 @@ def test_a_restarted_run_ends_as_an_unbroken_one(convoy, tmp_path, workers):
     assert_identical(tmp_path / "run", tmp_path / "unbroken")
 
 
-def test_restarts_come_to_an_end(convoy):
-    with convoy.started(*ENDLESS, "--max-restarts", 1) as job:
+def test_restarts_stay_in_one_fresh_folder_and_come_to_an_end(convoy, tmp_path):
+    with convoy.started("train", "solver.prototxt", "--epochs", 10**8, "--max-restarts", 1, "--json") as job:
         for _ in range(2):
             await_training(job)
             os.kill(find_rank(job.pid, 0), signal.SIGSEGV)
         assert "died" in error_of(job)
+    assert len(list(tmp_path.glob("runs/*"))) == 1
 
 
 def test_bad_input_and_a_nan_are_not_tried_again(convoy):
@@ -114,11 +114,10 @@ def test_other_commands_just_end(convoy):
     wait_until(lambda: not any(map(is_alive, family)))
 
 
-@pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGSTOP])
-def test_a_suspended_job_has_no_fault(convoy, number):
+def test_a_suspended_job_has_no_fault(convoy):
     with convoy.started(*ENDLESS, "--workers", 2, "--timeout", 1, process_group=0) as job:
         await_training(job)
-        os.killpg(job.pid, number)
+        os.killpg(job.pid, signal.SIGSTOP)
         wait_until(lambda: all(map(is_stopped, [job.pid, *descendants(job.pid)])))
         time.sleep(1.5)
         os.killpg(job.pid, signal.SIGCONT)

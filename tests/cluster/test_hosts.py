@@ -10,7 +10,16 @@ from pathlib import Path
 import pytest
 
 from hosts import SUBNET
-from processes import await_line, await_training, bound_addresses, is_stopped, open_files, variables_of
+from processes import (
+    await_line,
+    await_training,
+    bound_addresses,
+    is_alive,
+    is_stopped,
+    open_files,
+    stat_of,
+    variables_of,
+)
 from runner import DEADLINE, error_of, parse, wait_until
 from small_job import assert_close, train, write_job
 
@@ -181,6 +190,20 @@ def test_ctrl_z_suspends_other_hosts_too(convoy, make_hosts):
         wait_until(lambda: not is_stopped(hosts.rank(1)))
         os.killpg(job.pid, signal.SIGINT)
         assert parse(job.communicate(timeout=DEADLINE)[0])["restarts"] == 0
+
+
+def test_a_frozen_agent_and_its_ranks_are_gone_before_a_restart(convoy, tmp_path, make_hosts, monkeypatch):
+    """As with a shared ssh connection, the end of this ssh means nothing to the agent."""
+    hosts = make_hosts(1)
+    (tmp_path / "ssh").write_text(f'exec 3<&0\n({hosts.ssh} "$@" <&3; :) &\nwait\n')
+    monkeypatch.setenv("CONVOY_SSH", f"sh {tmp_path / 'ssh'}")
+    with convoy.started(*ENDLESS, "--hosts", "node0:2", "--timeout", 1) as job:
+        await_training(job)
+        old = hosts.processes()
+        os.kill(int(stat_of(hosts.rank(0))[1]), signal.SIGSTOP)
+        assert "the host is frozen" in await_line(job, "note: nothing has come from ranks 0, 1 on node0")
+        await_line(job, "link")
+        assert not any(map(is_alive, old))
 
 
 def test_ranks_do_not_outlive_a_frozen_supervisor(convoy, make_hosts):

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from processes import await_training, bound_addresses, is_alive
+from processes import await_line, await_training, bound_addresses, is_alive
 from runner import DEADLINE, wait_until
 from small_job import assert_close, train, write_job
 
@@ -50,3 +50,17 @@ def test_a_killed_rank_ends_the_job_without_a_timeout(convoy, slurm, nodes):
     assert f"node{nodes - 1}: task 1: Killed" in errors
     assert nodes == 2 or "error: rank 1 on node0 died" in errors
     wait_until(lambda: not is_alive(first))
+
+
+def test_a_partition_names_both_ends_and_ends_both_ranks(convoy, slurm):
+    far = slurm.hosts[1]
+    with convoy.started(*ENDLESS, "--timeout", 2, "--json", under=srun(slurm, 2, 2)) as job:
+        await_training(job)
+        ranks = [slurm.hosts.rank(0), slurm.hosts.rank(1)]
+        far.partition()
+        try:
+            message = await_line(job, "error: ")
+            wait_until(lambda: not any(map(is_alive, ranks)))
+        finally:
+            far.heal()
+    assert message == "error: rank 0 on node0 (eth0 10.77.0.1) has heard nothing from rank 1 on node1 for 2 s\n"
