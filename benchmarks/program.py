@@ -11,11 +11,14 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def convoy(*arguments: object, under: Sequence[str] = ()) -> dict[str, Any]:
-    """The JSON result of a command, run after the words `under`. Exits with the command's messages if it fails."""
+def convoy(*arguments: object, under: Sequence[str] = (), may_diverge: bool = False) -> dict[str, Any]:
+    """The JSON result of a command, run after the words `under`.
+
+    Exits with the command's messages if it fails; but with `may_diverge`, a NaN gives its JSON error.
+    """
     command = [*under, os.environ.get("CONVOY_PROGRAM", str(ROOT / "convoy")), *map(str, arguments), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
+    if done.returncode != 0 and not (may_diverge and '"diverged": true' in done.stdout):
         sys.exit(f"{done.stderr}{done.stdout}{' '.join(command)} ended with status {done.returncode}")
     result: dict[str, Any] = json.loads(done.stdout)
     return result

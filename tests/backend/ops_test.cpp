@@ -143,7 +143,8 @@ TEST_P(EveryOp, ParametersWithOneAndTheSameGradient) {
 
 TEST_P(EveryOp, SoftmaxLoss) {
   using enum SoftmaxLoss::Normalization;
-  for (const SoftmaxLoss op : {SoftmaxLoss{}, {1, 0, valid}, {1, 1, full}, {-1, 0, batch}, {1, {}, none}}) {
+  for (const SoftmaxLoss op :
+       {SoftmaxLoss{}, {1, 0, valid}, {1, 1, full}, {-1, 0, batch}, {1, {}, none}, {1, 0, valid, 0.2F}}) {
     Trial t;
     const int axis = shape().resolve_axis(op.axis);
     t.check(t.add(op, {operand(t, 3), t.labels(shape().with(axis, 1), shape()[axis])}));
@@ -152,7 +153,7 @@ TEST_P(EveryOp, SoftmaxLoss) {
 
 TEST_P(EveryOp, SoftmaxLossWithClassWeights) {
   using enum SoftmaxLoss::Normalization;
-  for (const SoftmaxLoss op : {SoftmaxLoss{}, {1, 0, valid}, {1, 1, full}}) {
+  for (const SoftmaxLoss op : {SoftmaxLoss{}, {1, 0, valid}, {1, 1, full}, {1, 0, valid, 0.2F}}) {
     Trial t;
     const ValueId weights = t.statistic({shape()[1]}, 0, 0.01F);  // So the count is below 1.
     t.check(t.add(op, {operand(t, 3), t.labels(shape().with(1, 1), shape()[1]), weights}));
@@ -161,7 +162,7 @@ TEST_P(EveryOp, SoftmaxLossWithClassWeights) {
 
 TEST_P(EveryOp, SigmoidLoss) {
   using enum SigmoidLoss::Normalization;
-  for (const SigmoidLoss op : {SigmoidLoss{}, {1, valid}, {0, full}, {{}, batch}, {{}, none}}) {
+  for (const SigmoidLoss op : {SigmoidLoss{}, {1, valid}, {0, full}, {{}, batch}, {{}, none}, {1, valid, 0.2F}}) {
     Trial t;
     const Shape flat{shape()[0], shape().elements(1)};
     const ValueId targets = op.ignore_label ? t.labels(flat, 2) : t.statistic(shape(), 0, 1);

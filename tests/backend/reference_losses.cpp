@@ -43,10 +43,15 @@ void compute(const SoftmaxLoss& op, Call& c) {
   const Array p = softmax(c.in[0], axis);
   double total = 0;
   double count = 0;
-  for_each_label(op, c, [&](int64_t i, int64_t /*step*/) {
-    const double weight = c.in[2] ? c.in[2][p.along(axis, i)] : 1;
-    total -= weight * std::log(p[i]);
-    count += weight;
+  for_each_label(op, c, [&](int64_t i, int64_t step) {
+    const int64_t classes = p.shape[axis];
+    const int64_t label = p.along(axis, i);
+    for (int64_t k = 0; k < classes; ++k) {
+      const double weight = c.in[2] ? c.in[2][k] : 1;
+      const double target = (k == label ? 1.0 - op.smoothing : 0) + op.smoothing / static_cast<double>(classes);
+      if (target != 0) total -= weight * target * std::log(p[i + (k - label) * step]);
+      if (k == label) count += weight;
+    }
   });
   if (op.normalization == SoftmaxLoss::Normalization::full) count = static_cast<double>(c.in[1].size());
   if (op.normalization == SoftmaxLoss::Normalization::batch) count = static_cast<double>(p.shape.elements(0, axis));
@@ -79,8 +84,8 @@ void compute(const SigmoidLoss& op, Call& c) {
   double total = 0;
   double count = 0;
   for (int64_t i = 0; i < x.size(); ++i) {
-    const double target = c.in[1][i];
-    if (op.ignore_label && target == static_cast<double>(*op.ignore_label)) continue;
+    if (op.ignore_label && c.in[1][i] == static_cast<double>(*op.ignore_label)) continue;
+    const double target = (1.0 - op.smoothing) * c.in[1][i] + op.smoothing / 2.0;
     const double weight = c.in[2] ? c.in[2][x.along(1, i)] : 1;
     total += weight * target * std::log(1 + std::exp(-x[i])) + (1 - target) * std::log(1 + std::exp(x[i]));
     ++count;

@@ -70,6 +70,12 @@ TEST(RankShares, OfASoftmaxLossWithSmallClassWeights) {
   });
 }
 
+TEST(RankShares, OfSmoothedLabelsWhereOneRanksWeighNothing) {
+  expect_parts_to_add_up([](Graph& net, ValueId scores, ValueId labels) {
+    return net.add(SoftmaxLoss{.smoothing = 0.2F}, {scores, labels, net.add(Constant{{3}, {0, 3, 0}}, {})});
+  });
+}
+
 TEST(RankShares, OfASigmoidLossInEveryNormalization) {
   using enum SigmoidLoss::Normalization;
   for (const SigmoidLoss op : {SigmoidLoss{}, {0, valid}, {0, full}, {0, batch}, {0, none}}) {

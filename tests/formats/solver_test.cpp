@@ -166,12 +166,12 @@ TEST_F(CaffeSolver, PathsAreFoundFromTheFoldersAbove) {
 TEST_F(CaffeSolver, OverridesReplaceAnyField) {
   const Solver read = with("stepvalue: 1 solver_type: ADAM snapshot_prefix: 'old' random_seed: 3 solver_mode: GPU",
                            {"base_lr=1e-3", "lr_policy=multistep", "stepvalue=10,20", "type='Nesterov'",
-                            "random_seed=", "snapshot_prefix=a b,\"é\\", "weights=x,y", "solver_mode=cpu",
+                            "random_seed=", "snapshot_prefix=a b,\"é\\", "weights=x.h5,y.h5", "solver_mode=cpu",
                             "test_iter=[5]", "test_interval=2", "test_state={ stage: 'other' }"});
   EXPECT_THAT(caffes(read.recipe.schedule), FieldsAre(Policy::multistep, 1e-3F, 0, 0, 0, ElementsAre(10, 20)));
   EXPECT_EQ(read.recipe.optimizer.rule, Rule::nesterov);
   EXPECT_EQ(read.snapshot_prefix, "a b,\"é\\");
-  EXPECT_THAT(read.weights, ElementsAre("x", "y"));
+  EXPECT_THAT(read.weights, ElementsAre("x.h5", "y.h5"));
   EXPECT_FALSE(read.seed);
   EXPECT_FALSE(read.asks_for_gpu);
   EXPECT_EQ(output_of(read.test_nets.at(0)), "other");

@@ -37,5 +37,37 @@ TEST(Schedule, SmoothPoliciesFollowTheirFormulas) {
   EXPECT_FLOAT_EQ(rate_at(sigmoid, 28, 100), 2.1515314F);
 }
 
+TEST(Schedule, TheCosineSpansWhatFollowsTheWarmUp) {
+  const Schedule cosine = {.policy = Policy::cosine, .base = 10, .warmup = 10, .end = 2};
+  EXPECT_FLOAT_EQ(rate_at(cosine, 5, 70), 5);
+  EXPECT_FLOAT_EQ(rate_at(cosine, 10, 70), 10);
+  EXPECT_FLOAT_EQ(rate_at(cosine, 30, 70), 8);
+  EXPECT_FLOAT_EQ(rate_at(cosine, 40, 70), 6);
+  EXPECT_FLOAT_EQ(rate_at(cosine, 70, 70), 2);
+  EXPECT_FLOAT_EQ(rate_at(cosine, 9, 10), 9);
+}
+
+TEST(Schedule, APolynomialEndsAtTheFinalRate) {
+  const Schedule poly = {.policy = Policy::poly, .base = 10, .power = 2, .end = 2};
+  EXPECT_FLOAT_EQ(rate_at(poly, 0, 100), 10);
+  EXPECT_FLOAT_EQ(rate_at(poly, 50, 100), 4);
+  EXPECT_FLOAT_EQ(rate_at(poly, 100, 100), 2);
+}
+
+TEST(Schedule, EpochsAndTheRateFollowTheSamplesOfAnUpdate) {
+  const Recipe stated = {
+      .schedule = {.policy = Policy::multistep,
+                   .base = 2,
+                   .warmup_start = 2,
+                   .factors = {1, 0.25F, 0.125F, 0},
+                   .relative = {.warmup_epochs = 0.1F, .step_epochs = {1, 2.5F, 1e30F}, .base_batch = 6}},
+      .accumulation = 2};
+  const Recipe recipe = fitted_to_data(stated, 1200, 15);  // 40 updates of 30 samples make an epoch.
+  EXPECT_EQ(recipe.optimizer.blend.epochs_per_iteration, 0.025);
+  const std::vector<std::pair<int64_t, float>> rates{{0, 2},     {2, 6},     {4, 10},     {39, 10},
+                                                     {40, 2.5F}, {99, 2.5F}, {100, 1.25F}};
+  for (const auto& [iteration, rate] : rates) EXPECT_EQ(rate_at(recipe.schedule, iteration, 200), rate) << iteration;
+}
+
 }  // namespace
 }  // namespace convoy
