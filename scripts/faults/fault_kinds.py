@@ -124,7 +124,10 @@ def kill_rank(trial: Trial) -> None:
 def kill_agent(trial: Trial) -> None:
     with trial.striking(lambda: trial.job.agent(trial.some_host)) as agent:
         send(agent, signal.SIGKILL)
-    trial.expect_restart()
+    if trial.moment is Moment.START and trial.job.wait() == 1 and "error: cannot start ranks on" in trial.job.log():
+        trial.run_again()  # It died before its first word, and a host that was never reached is not tried again.
+    else:
+        trial.expect_restart()
 
 
 def kill_job(trial: Trial, then: Callable[[], None] = lambda: None) -> None:

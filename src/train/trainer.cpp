@@ -105,9 +105,16 @@ class Trainer {
     }
     setup_.directory.begin(setup_.settings);
     if (leads()) metrics_.emplace(setup_.directory.path(), setup_.first_iteration());
-    if (leads() && setup_.criterion)
-      best_.emplace(setup_.directory.path(), *setup_.criterion, engine_.context().notify);
+    if (leads() && setup_.criterion) find_best(*setup_.criterion);
     observer_.on_start();
+  }
+
+  void find_best(const Criterion& criterion) {
+    const Notify& notify = engine_.context().notify;
+    const std::optional<BestModel::Record>& found = best_.emplace(setup_.directory.path(), criterion, notify).record();
+    if (!found || found->iteration <= iteration_) return;
+    notify(fmt::format("{} is of iteration {}, after the checkpoint; it stays until a test beats it",
+                       found->model.string(), found->iteration));
   }
 
   void add_loss(double loss) {

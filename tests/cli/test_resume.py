@@ -72,6 +72,18 @@ def test_a_damaged_checkpoint_is_passed_over(convoy, tmp_path):
     assert metrics(tmp_path / "run") == metrics(tmp_path / "whole")
 
 
+def test_a_best_model_from_after_the_checkpoint_is_kept(convoy, tmp_path):
+    write_job(tmp_path)
+    run = tmp_path / "run"
+    assert convoy(*train(snapshot=4), "--best", "loss")["best"]["iteration"] == 12
+    before = contents(run)
+    for file in run.glob("checkpoints/step-*12.*"):
+        file.unlink()
+    assert "is of iteration 12, after the checkpoint" in convoy.run(*train(), "--best", "loss").stderr
+    for name in "best.safetensors", "metrics.jsonl":
+        assert (run / name).read_bytes() == before[run / name]
+
+
 @pytest.mark.parametrize("removed", [[], ["model.*", "deploy.*"], ["model.*", "deploy.*", "run.json", "metrics.*"]])
 def test_a_run_with_only_damaged_checkpoints_is_left_as_it_is(convoy, tmp_path, removed):
     write_job(tmp_path)
