@@ -1,6 +1,7 @@
 #include "launch/connection.h"
 
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <cstdlib>
 #include <iterator>
 #include <sstream>
+#include <tuple>
 #include <utility>
 
 #include "core/error.h"
@@ -93,6 +95,11 @@ void Connection::watch(Poller& poller) const {
 }
 
 void Connection::hang_up() { shutdown(socket_.number(), SHUT_WR); }
+
+int Connection::fatal_signal() {
+  const int status = child_->status().value_or(0);
+  return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
 
 std::string Connection::complaint() const {
   std::istringstream text(held_.substr(held_.size() - std::min(held_.size(), kLongestComplaint)));

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "launch/channel.h"
@@ -25,6 +26,9 @@ class Connection {
   /// Has the agent kill its ranks, and then close.
   void hang_up();
   bool is_closed() const { return channel_.is_closed() && !errors_; }
+
+  /// The signal that ssh, or a local agent, has died of. Zero if none, or not yet.
+  int fatal_signal();
 
   /// What was written to standard error by an ssh that never reached an agent.
   std::string complaint() const;

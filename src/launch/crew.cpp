@@ -86,16 +86,26 @@ class Crew {
     const size_t failed =
         closed() != connections_.end() ? closed() - connections_.begin() : unanswered() - ports_.begin();
     if (failed < hosts_.size()) {
-      const std::string complaint = connections_[failed].complaint();
-      const std::string otherwise =
-          connections_[failed].is_closed() ? "the connection ended" : fmt::format("no answer for {:.0f} s", patience);
       throw RunError("cannot start ranks on {} from {}: {}", hosts_[failed].name, host_name(),
-                     complaint.empty() ? otherwise : complaint);
+                     why_unanswered(connections_[failed]));
     }
     std::vector<HostPorts> all;
     all.reserve(hosts_.size());
     for (size_t host = 0; host < hosts_.size(); ++host) all.push_back({hosts_[host].name, *ports_[host]});
     return all;
+  }
+
+  std::string why_unanswered(Connection& connection) {
+    constexpr double kSecondsToDie = 0.2;  // A process closes its files first.
+    const std::string complaint = connection.complaint();
+    if (!connection.is_closed()) {
+      return fmt::format("no answer for {:.0f} s{}{}", time_to_connect(timeout_),
+                         complaint.empty() ? "" : ", after: ", complaint);
+    }
+    wait_until([&] { return connection.fatal_signal() != 0; }, kSecondsToDie);
+    if (connection.fatal_signal() == 0) return complaint.empty() ? "the connection ended" : complaint;
+    assignment_.was_killed = true;
+    return fmt::format("ssh or the agent died of signal {}", connection.fatal_signal());
   }
 
   void start(const std::vector<HostPorts>& ports, const Environment& variables) {

@@ -20,6 +20,7 @@ struct Assignment {
   /// For each host, the last agent and ranks that ran there. They are gone before the next start.
   std::vector<std::vector<ProcessId>> processes;
   bool has_started = false;  ///< Whether all hosts have ever been reached.
+  bool was_killed = false;   ///< Whether a signal has kept them from it. Anything else would do so again.
 };
 
 using Outcome = std::variant<Verdict, Failure>;

@@ -10,7 +10,6 @@
 #include <bit>
 #include <charconv>
 #include <cstdint>
-#include <cstdlib>
 #include <fstream>
 #include <memory>
 #include <span>
@@ -73,7 +72,8 @@ std::vector<Interface> own_interfaces(const fs::path& root) {
     if (*lies_in(interface.address, "fe80::/10") || std::ranges::any_of(interfaces, is_same)) continue;
 
     for (const uint8_t byte : bytes_of(entry->ifa_netmask, family)) interface.prefix += std::popcount(byte);
-    interface.megabits = std::max(0, std::atoi(first_line(root / "sys/class/net" / interface.name / "speed").c_str()));
+    std::ifstream(root / "sys/class/net" / interface.name / "speed") >> interface.megabits;
+    interface.megabits = std::max(0, interface.megabits);
     interface.has_default_route = has_default_route(interface.name);
     interfaces.push_back(interface);
   }

@@ -38,7 +38,8 @@ Verdict supervise(const LaunchOptions& options, const std::vector<std::string>& 
     const auto& [kind, message] = std::get<Failure>(outcome);
     if (kind == Failure::Kind::input) throw InputError("{}", message);
     if (kind == Failure::Kind::diverged) throw DivergedError("{}", message);
-    if (restarts == max_restarts || !assignment.has_started || stop_requested()) throw RunError("{}", message);
+    const bool has_hope = assignment.has_started || assignment.was_killed;
+    if (restarts == max_restarts || !has_hope || stop_requested()) throw RunError("{}", message);
     notify(fmt::format("{}. Restarting ({} of {})", message, restarts + 1, max_restarts));
   }
 }

@@ -34,7 +34,8 @@ def error_of(job: subprocess.Popen) -> str:
     """Waits for a job with --json to fail, and returns its one message."""
     output, errors = job.communicate(timeout=DEADLINE)
     assert job.returncode != 0
-    assert errors.count("error: " + (message := parse(output)["error"]["message"])) == 1, errors
+    message = parse(output)["error"]["message"]
+    assert errors.count("error: " + message) == 1, errors
     return message
 
 

@@ -111,7 +111,19 @@ def test_hosts_that_will_not_do_are_named(convoy, tmp_path, make_hosts, monkeypa
     assert message.startswith("cannot start ranks on node7 from node0: ssh: Could not resolve hostname node7")
     monkeypatch.setenv("CONVOY_SSH", str(tmp_path / "absent"))
     assert "absent: No such file" in convoy.fails(*train(), "--hosts", "node1", status=1)
+    (tmp_path / "mute").write_text("echo Connecting >&2; exec cat 3>&1 >/dev/null")
+    monkeypatch.setenv("CONVOY_SSH", "sh mute")
+    assert "no answer for 5 s, after: Connecting" in convoy.fails(
+        *train(), "--hosts", "node1", "--timeout", 1, status=1
+    )
     wait_until(lambda: not hosts.processes())
+
+
+def test_an_ssh_that_is_killed_at_the_first_start_is_tried_again(convoy, tmp_path, make_hosts, monkeypatch):
+    hosts = make_hosts(1)
+    (tmp_path / "once").write_text(f'mkdir tried 2>/dev/null && kill -9 $$; exec {hosts.ssh} "$@"')
+    monkeypatch.setenv("CONVOY_SSH", "sh once")
+    assert convoy(*train(), "--hosts", "node0")["restarts"] == 1
 
 
 def test_arguments_and_variables_arrive_as_they_are(convoy, tmp_path, make_hosts):

@@ -17,11 +17,8 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::ThrowsMessage;
 
-const Interface kLoopback = {"lo", "127.0.0.1", 8};
-const Interface kDocker = {"docker0", "172.17.0.1", 16, 10'000};
-
 HostPorts host(const std::string& name, std::vector<Interface> interfaces, std::vector<std::string> rdma = {}) {
-  interfaces.insert(interfaces.begin(), {kLoopback, kDocker});
+  interfaces.insert(interfaces.begin(), {{"lo", "127.0.0.1", 8}, {"docker0", "172.17.0.1", 16, 10'000}});
   return {name, {interfaces, std::move(rdma)}};
 }
 
@@ -34,12 +31,14 @@ std::vector<std::string> routes(const std::vector<HostPorts>& hosts, const Launc
   return texts;
 }
 
-const std::vector<HostPorts> kTwoNetworks = {
-    host("a", {{"eno1", "192.168.0.1", 24, 1000, true}, {"ens5", "10.0.0.1", 16, 25'000}, {"ens5", "fd00::1", 64}}),
-    host("b", {{"eth0", "10.0.7.2", 16, 25'000}, {"eth1", "192.168.0.2", 24, 1000, true}, {"eth2", "fd00::2", 64}})};
+std::vector<HostPorts> two_networks() {
+  return {
+      host("a", {{"eno1", "192.168.0.1", 24, 1000, true}, {"ens5", "10.0.0.1", 16, 25'000}, {"ens5", "fd00::1", 64}}),
+      host("b", {{"eth0", "10.0.7.2", 16, 25'000}, {"eth1", "192.168.0.2", 24, 1000, true}, {"eth2", "fd00::2", 64}})};
+}
 
 TEST(Route, TakesTheFastestSubnetWhateverItsInterfacesAreCalled) {
-  EXPECT_THAT(routes(kTwoNetworks), ElementsAre("tcp ens5 10.0.0.1", "tcp eth0 10.0.7.2"));
+  EXPECT_THAT(routes(two_networks()), ElementsAre("tcp ens5 10.0.0.1", "tcp eth0 10.0.7.2"));
 }
 
 TEST(Route, PassesOverSubnetsThatDoNotJoinAllHosts) {
@@ -56,19 +55,19 @@ TEST(Route, FollowsTheDefaultRouteBetweenSubnets) {
 }
 
 TEST(Route, TakesTheNetworkThatIsAskedFor) {
-  EXPECT_THAT(routes(kTwoNetworks, {.network = "192.168.0.0/30"}),
+  EXPECT_THAT(routes(two_networks(), {.network = "192.168.0.0/30"}),
               ElementsAre("tcp eno1 192.168.0.1", "tcp eth1 192.168.0.2"));
-  EXPECT_THAT(routes(kTwoNetworks, {.network = "fd00::/8"}), ElementsAre("tcp ens5 fd00::1", "tcp eth2 fd00::2"));
-  EXPECT_THAT([] { routes(kTwoNetworks, {.network = "ens5"}); },
+  EXPECT_THAT(routes(two_networks(), {.network = "fd00::/8"}), ElementsAre("tcp ens5 fd00::1", "tcp eth2 fd00::2"));
+  EXPECT_THAT([] { routes(two_networks(), {.network = "ens5"}); },
               ThrowsMessage<InputError>(AllOf(HasSubstr("b has no interface"), HasSubstr("eth0 10.0.7.2/16"))));
   for (const char* subnet : {"10.0.0.0/33", "10.0.0/8", "10.0.0.0/", "/8", "10.0.0.0/8x"}) {
-    EXPECT_THAT([&] { routes(kTwoNetworks, {.network = subnet}); }, ThrowsMessage<InputError>(HasSubstr("a subnet")));
+    EXPECT_THAT([&] { routes(two_networks(), {.network = subnet}); }, ThrowsMessage<InputError>(HasSubstr("a subnet")));
   }
   EXPECT_THAT([] { routes({host("a", {}), host("b", {})}); }, ThrowsMessage<InputError>(HasSubstr("leads to other")));
 }
 
 TEST(Route, UsesRdmaOnlyIfAllHostsHaveIt) {
-  std::vector<HostPorts> hosts = kTwoNetworks;
+  std::vector<HostPorts> hosts = two_networks();
   hosts[0].ports.rdma = {"mlx5_0:1"};
   EXPECT_THAT(routes(hosts), ElementsAre("tcp ens5 10.0.0.1", "tcp eth0 10.0.7.2"));
   EXPECT_THAT([&] { routes(hosts, {.transport = Transport::rdma}); },
@@ -80,9 +79,9 @@ TEST(Route, UsesRdmaOnlyIfAllHostsHaveIt) {
 
 TEST(Route, TheUsersVariablesHoldOnlyBetweenHostsAndWithoutFlags) {
   const Environment own = {{"UCX_TLS", "srd"}};
-  EXPECT_THAT(routes(kTwoNetworks, {}, own), ElementsAre("custom UCX_TLS=srd", "custom UCX_TLS=srd"));
-  EXPECT_THAT(routes({kTwoNetworks[0]}, {}, own), ElementsAre("shm "));
-  EXPECT_THAT(routes({kTwoNetworks[0]}, {.transport = Transport::tcp}, own), ElementsAre("tcp lo 127.0.0.1"));
+  EXPECT_THAT(routes(two_networks(), {}, own), ElementsAre("custom UCX_TLS=srd", "custom UCX_TLS=srd"));
+  EXPECT_THAT(routes({two_networks()[0]}, {}, own), ElementsAre("shm "));
+  EXPECT_THAT(routes({two_networks()[0]}, {.transport = Transport::tcp}, own), ElementsAre("tcp lo 127.0.0.1"));
 }
 
 TEST(Ports, OnlyActiveOnesThatCanBeOpenedServeRdma) {
