@@ -7,6 +7,7 @@
 #include "core/names.h"
 #include "graph/rewrite.h"
 #include "graph/serialize.h"
+#include "storage/files.h"
 
 // In the metadata, "model" is JSON with a version, the net's name, its task and each phase's feeds, and "graph.test"
 // and "graph.train" are the graphs. A transform's mean is a tensor, which its feed names.
@@ -180,8 +181,7 @@ std::optional<Net> decode_net(const Json& model, const std::string& phase, const
 }
 
 SafetensorsFile open_model(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return SafetensorsFile(std::filesystem::is_directory(path, ignored) ? path / kModelFileName : path);
+  return SafetensorsFile(is_folder(path) ? path / kModelFileName : path);
 }
 
 TensorMap weights_of(const SafetensorsFile& file) {

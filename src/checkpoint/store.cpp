@@ -7,6 +7,8 @@
 
 #include "checkpoint/json.h"
 #include "storage/atomic_file.h"
+#include "storage/files.h"
+#include "storage/uri.h"
 
 namespace convoy {
 namespace {
@@ -37,22 +39,18 @@ struct Listing {
 
 Listing list(const fs::path& folder) {
   Listing listing;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    if (const auto step = step_of(entry->path())) listing.steps.insert(*step);
-    const auto destination = destination_of_temporary(entry->path());
-    if (destination && step_of(*destination)) listing.temporaries.push_back(entry->path());
-  }
-  if (error && error != std::errc::no_such_file_or_directory) {
-    throw InputError("{}: cannot be listed: {}", folder.string(), error.message());
+  for (const FolderEntry& entry : list_folder(folder)) {
+    if (const auto step = step_of(entry.name)) listing.steps.insert(*step);
+    const auto destination = destination_of_temporary(entry.name);
+    if (destination && step_of(*destination)) listing.temporaries.push_back(folder / entry.name);
   }
   return listing;
 }
 
+/// A local file that cannot be looked at is not known to be absent.
 bool is_absent(const fs::path& path) {
   std::error_code ignored;
-  return fs::status(path, ignored).type() == fs::file_type::not_found;
+  return is_remote(path) ? !is_there(path) : fs::status(path, ignored).type() == fs::file_type::not_found;
 }
 
 /// The checksum of the tensors that the manifest commits.
@@ -85,12 +83,6 @@ void expect_known_versions(const fs::path& folder, const Listing& listing) {
     is_sound([&] { read_manifest(folder / manifest_name(step)); });
     is_sound([&] { open_tensors(folder / tensors_name(step)); });
   }
-}
-
-/// What cannot be removed costs only room, and the next save tries again.
-void discard(const fs::path& path) {
-  std::error_code ignored;
-  fs::remove(path, ignored);
 }
 
 }  // namespace
@@ -140,19 +132,20 @@ void CheckpointStore::save(int64_t step, const TensorStream& tensors, const Meta
   create_folder(folder_);
   const Listing listing = list(folder_);
   expect_known_versions(folder_, listing);
-  for (const fs::path& path : listing.temporaries) discard(path);
+  for (const fs::path& path : listing.temporaries) discard_file(path);
 
   const std::string checksum = write_safetensors(folder_ / tensors_name(step), tensors, metadata);
   const Json manifest{{"version", kManifestVersion}, {"step", step}, {"file", tensors_name(step)}, {"xxh3", checksum}};
   write_file(folder_ / manifest_name(step), dump_json(manifest) + "\n");
 
   // A broken checkpoint does not count as one of those kept. Later steps stay until the run passes them.
+  // What cannot be removed costs only room, and the next save tries again.
   int kept = 1;
   for (const int64_t older : listing.steps) {
     if (older >= step) continue;
     if (kept >= keep_) {
-      discard(folder_ / manifest_name(older));
-      discard(folder_ / tensors_name(older));
+      discard_file(folder_ / manifest_name(older));
+      discard_file(folder_ / tensors_name(older));
     } else if (is_sound([&] { open(older); })) {
       ++kept;
     }

@@ -8,6 +8,7 @@
 #include "data/prepare/convert.h"
 #include "data/prepare/inspect.h"
 #include "data/prepare/mean.h"
+#include "storage/uri.h"
 
 namespace convoy::cli {
 namespace {
@@ -36,7 +37,7 @@ NewSize new_size(const Arguments& arguments) {
 Report run_convert(const Arguments& arguments, Collective& ranks, Console& console) {
   const std::string& output = arguments.request.output;
   if (output.empty()) throw InputError("give --output, ending in .parquet or .tar");
-  const Conversion conversion{output, arguments.shards, new_size(arguments)};
+  const Conversion conversion{path_of(output), arguments.shards, new_size(arguments)};
   const auto [source, options] = begin(arguments, ranks, console);
   const Converted result = convert(*source, conversion, options);
   return {.json = Json::object({{"samples", result.samples},
@@ -52,7 +53,7 @@ Report run_mean(const Arguments& arguments, Collective& ranks, Console& console)
   const std::string& output = arguments.request.output;
   const NewSize size = new_size(arguments);
   const auto [source, options] = begin(arguments, ranks, console);
-  const ChannelStatistics result = compute_mean(*source, size, output, options);
+  const ChannelStatistics result = compute_mean(*source, size, output.empty() ? "" : path_of(output), options);
   const char* channels = result.is_rgb ? "rgb" : source->columns()[0].holds_images ? "grey" : "stored";
   return {
       .json = Json::object({{"samples", result.samples},

@@ -232,7 +232,8 @@ Dataset::Dataset(const Net& net, std::shared_ptr<const Source> source, const Not
     notify(fmt::format("input {:?} numbers the classes from 0 for {:?} to {} for {:?}", input.name,
                        stored.classes.front(), stored.classes.size() - 1, stored.classes.back()));
   }
-  if (source_->shares() != nullptr || source_->staged_bytes() > kMaxBytesStagedWhole) default_shuffle_ = Shuffle::shard;
+  const bool is_dealt = source_->shares() != nullptr || source_->is_remote();
+  if (is_dealt || source_->staged_bytes() > kMaxBytesStagedWhole) default_shuffle_ = Shuffle::shard;
   if (!std::ranges::all_of(net.feeds, &Feed::shuffle)) default_shuffle_ = Shuffle::none;
 }
 

@@ -49,8 +49,8 @@ class Dataset {
 
   /// What Net::build takes.
   ShapeMap input_shapes(int64_t batch) const;
-  /// The order to train in unless the user chooses: none if a feed says so, shard for shares and large compressed
-  /// data, else global.
+  /// The order to train in unless the user chooses: none if a feed says so, shard for shares, remote data and large
+  /// compressed data, else global.
   Shuffle default_shuffle() const { return default_shuffle_; }
 
   /// Sixteen hex digits that depend on the row count and the stored values or image files, but not on paths or formats.

@@ -9,6 +9,8 @@
 #include "core/error.h"
 #include "data/shares.h"
 #include "storage/input_file.h"
+#include "storage/staging/far_file.h"
+#include "storage/staging/stage.h"
 #include "storage/uri.h"
 
 namespace convoy {
@@ -42,6 +44,10 @@ class SideBySide final : public Source {
   void add(const std::string& uri, std::unique_ptr<Source> part) {
     if (part->rows() == 0) throw InputError("{}: has no samples", uri);
     if (parts_.empty()) first_uri_ = uri;
+    is_remote_ |= convoy::is_remote(uri);
+    if (is_far(uri)) {
+      notify_(fmt::format("{}: its files {}", uri, staging::describe_stage()));
+    }
     if (!parts_.empty() && part->rows() != rows()) {
       throw InputError("{} has {} samples, but {} has {}; a net's sources are read in step, so they must agree", uri,
                        part->rows(), first_uri_, rows());
@@ -79,6 +85,8 @@ class SideBySide final : public Source {
   std::string id(int64_t row) const override { return parts_.front()->id(row); }
   std::string_view format() const override { return parts_.front()->format(); }
 
+  bool is_remote() const override { return is_remote_; }
+
   int64_t staged_bytes() const override {
     int64_t bytes = 0;
     for (const auto& part : parts_) bytes += part->staged_bytes();
@@ -101,6 +109,7 @@ class SideBySide final : public Source {
   std::vector<std::unique_ptr<Source>> parts_;
   std::vector<Column> columns_;
   std::string first_uri_;
+  bool is_remote_ = false;
 };
 
 Names inputs_of(std::span<const Feed> feeds) {

@@ -1,5 +1,6 @@
 #include "data/hdf5_tree.h"
 
+#include "data/sources/hdf5_driver.h"
 #include "data/sources/hdf5_library.h"
 
 namespace convoy {
@@ -72,9 +73,8 @@ void write_dataset(hid_t file, const std::string& path, hid_t type, const Shape&
 
 Hdf5Tree read_hdf5_tree(const std::filesystem::path& file) {
   const auto lock = hdf5::enter_library();
+  const Handle access = hdf5::access_for(file, Use::once);
   return in_context(file.string(), [&] {
-    const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-    checked(H5Pset_file_locking(*access, /*use_file_locking=*/false, /*ignore_when_disabled=*/true));
     const Handle opened(H5Fopen(file.c_str(), H5F_ACC_RDONLY, *access));
     Hdf5Tree tree;
     int64_t room = Hdf5Tree::kMaxValues;

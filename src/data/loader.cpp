@@ -56,9 +56,7 @@ class Loader::Ring {
         tested_shares_(shares_in(Phase::test, dataset, options)),
         batches_(batch_count(options, tested_shares_)),
         slots_(slot_count(options)) {
-    if (const Source& source = dataset.source(); source.staged_bytes() > 0) {
-      source.expect({.in_order = options.shuffle == Shuffle::none, .share = sampler_.rows_of(options.rank)});
-    }
+    dataset.source().expect({.in_order = options.shuffle == Shuffle::none, .share = sampler_.rows_of(options.rank)});
     for (Slot& slot : slots_) {
       for (const Dataset::Input& input : dataset.inputs())
         slot.buffers.emplace_back((Shape{capacity(options)} + input.shape).elements());

@@ -15,6 +15,7 @@
 #include "data/sources/shards.h"
 #include "data/sources/words.h"
 #include "formats/caffe/text.h"
+#include "storage/files.h"
 #include "storage/uri.h"
 
 namespace convoy {
@@ -25,11 +26,6 @@ namespace fs = std::filesystem;
 constexpr int64_t kMaxListBytes = int64_t{1} << 30;
 constexpr std::string_view kFormatNames =
     "Convoy reads folders and lists of images, Parquet, Arrow, TFRecord, tar, LMDB, HDF5, IDX and .npy";
-
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
 
 std::unique_ptr<Source> open_list(const InputFile& file, const Opening& opening) {
   if (!caffe::decode_text(file.head(1024))) return nullptr;
@@ -44,7 +40,7 @@ std::unique_ptr<Source> open_one_shard(const InputFile& file, const Opening& ope
 }
 
 std::unique_ptr<Source> open_file(const fs::path& path, const Opening& opening) {
-  const InputFile file(path);
+  const InputFile file(path, Use::data);
   if (file.size() == 0) throw InputError("{}: is empty", path.string());
   if (is_image(file.head(8))) return open_loose_files({path}, opening);
   // Those with the longest signatures come first.
@@ -67,7 +63,7 @@ std::unique_ptr<Source> open_folder(const fs::path& folder, const Opening& openi
 }
 
 std::unique_ptr<Source> open_path(const fs::path& path, const Opening& opening) {
-  if (std::error_code ignored; fs::is_directory(path, ignored)) return open_folder(path, opening);
+  if (is_folder(path)) return open_folder(path, opening);
   if (is_there(path) || !is_pattern(path)) return open_file(path, opening);
 
   const Paths files = expand_pattern(path);
@@ -83,9 +79,9 @@ std::unique_ptr<Source> open_path(const fs::path& path, const Opening& opening) 
 /// Takes "#image+label" off the end, unless that is part of a file's name.
 void take_picks(Opening& opening) {
   const size_t mark = opening.uri.rfind('#');
-  if (mark == std::string::npos || mark == 0 || is_there(local_path(opening.uri))) return;
+  if (mark == std::string::npos || mark == 0 || is_there(path_of(opening.uri))) return;
   const std::string path = opening.uri.substr(0, mark);
-  if (!is_there(local_path(path)) && !is_pattern(path)) return;
+  if (!is_there(path_of(path)) && !is_pattern(path)) return;
   const std::vector<std::string_view> picks = words_of(std::string_view(opening.uri).substr(mark + 1), "+");
   opening.picks.assign(picks.begin(), picks.end());
   opening.uri = path;
@@ -109,7 +105,7 @@ std::unique_ptr<Source> open_source(const std::string& uri, std::span<const std:
                                     const SourceOptions& options) {
   Opening opening = opening_for(uri, inputs, notify, options);
   take_picks(opening);
-  std::unique_ptr<Source> source = open_path(local_path(opening.uri), opening);
+  std::unique_ptr<Source> source = open_path(path_of(opening.uri), opening);
   const auto has_name = [](const Source::Column& column) { return !column.stored_name.empty(); };
   if (!opening.picks.empty() && std::ranges::none_of(source->columns(), has_name) && inputs.size() > 1) {
     throw InputError("{}: its columns have no names to pick by", opening.uri);
@@ -120,12 +116,11 @@ std::unique_ptr<Source> open_source(const std::string& uri, std::span<const std:
 std::unique_ptr<Source> open_images_and_masks(const std::string& images, const std::string& masks,
                                               std::span<const std::string> inputs, const Notify& notify) {
   const auto holds_samples = [](const fs::path& folder) {
-    std::error_code ignored;
-    if (!fs::is_directory(folder, ignored) || is_there(folder / "data.mdb")) return false;
+    if (!is_folder(folder) || is_there(folder / "data.mdb")) return false;
     return find_shards(folder, {.notify = [](const std::string&) {}}).empty();
   };
-  if (!holds_samples(local_path(images)) || !holds_samples(local_path(masks))) return nullptr;
-  return open_mask_folders(local_path(images), local_path(masks), opening_for(images, inputs, notify, {}));
+  if (!holds_samples(path_of(images)) || !holds_samples(path_of(masks))) return nullptr;
+  return open_mask_folders(path_of(images), path_of(masks), opening_for(images, inputs, notify, {}));
 }
 
 InputNames Opening::fill(size_t columns) const {

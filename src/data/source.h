@@ -67,9 +67,11 @@ class Source {
   /// The most memory that the source itself holds.
   virtual int64_t resident_bytes() const = 0;
 
+  /// Whether any of it is in HDFS or S3.
+  virtual bool is_remote() const { return false; }
   /// About how much is copied to the local disk, because rows are compressed together, if all are read in any order.
   virtual int64_t staged_bytes() const { return 0; }
-  /// Lets the source copy less than that. It changes no result.
+  /// Lets the source copy less than that, and fetch far files ahead. It changes no result.
   virtual void expect(const Access& /*access*/) const {}
 
   /// Null unless each rank holds only a part of the rows: see shares.h.

@@ -61,8 +61,11 @@ void MetricsLog::File::append(const std::string& bytes) {
 }
 
 MetricsLog::MetricsLog(const std::filesystem::path& folder, int64_t iteration)
-    : lines_(folder / kLinesFileName, lines_before, iteration),
-      events_(folder / kEventsFileName, events::bytes_before, iteration) {
+    : MetricsLog(folder / kLinesFileName, folder / kEventsFileName, iteration) {}
+
+MetricsLog::MetricsLog(const std::filesystem::path& lines_file, const std::filesystem::path& events_file,
+                       int64_t iteration)
+    : lines_(lines_file, lines_before, iteration), events_(events_file, events::bytes_before, iteration) {
   if (events_.was_empty()) events_.append(events::header());
 }
 

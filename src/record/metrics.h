@@ -27,6 +27,8 @@ class MetricsLog {
 
   /// Continues the files from a checkpoint at `iteration`: drops what the run is about to write again.
   MetricsLog(const std::filesystem::path& folder, int64_t iteration);
+  /// The same with the two files elsewhere.
+  MetricsLog(const std::filesystem::path& lines_file, const std::filesystem::path& events_file, int64_t iteration);
 
   void add_training(int64_t iteration, double loss, double rate, const Scores& outputs);
   void add_test(int64_t iteration, const Scores& outputs, const Scores& metrics);

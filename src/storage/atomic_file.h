@@ -10,8 +10,8 @@
 namespace convoy {
 
 /// Writes a file so that, whenever the process or the host dies, its path holds either the old content or all of the
-/// new. Bytes stream to a temporary file beside it, which is removed unless commit() succeeds. Failures, a full disk
-/// among them, are RunErrors.
+/// new. Bytes stream to a temporary file beside it, which is removed unless commit() succeeds. Those of a remote file
+/// wait on the local disk, and commit() sends them. Failures, a full disk among them, are RunErrors.
 class AtomicFile {
  public:
   /// The folder must exist.
@@ -31,7 +31,7 @@ class AtomicFile {
   void expect_success(std::error_code error) const;
 
   std::filesystem::path path_;
-  std::filesystem::path temporary_;  ///< Empty once committed.
+  std::filesystem::path temporary_;  ///< Empty once committed, and for a remote file.
   Descriptor descriptor_;
   int64_t size_ = 0;
 };
@@ -41,6 +41,9 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// Makes durable what was written to a file in place, if it is still there. Throws a RunError on failure.
 void sync_file(const std::filesystem::path& path);
+
+/// A new name beside `path`, for what will become that file.
+std::filesystem::path temporary_for(std::filesystem::path path);
 
 /// If `path` is named like an AtomicFile's temporary file, which only a killed writer leaves, the path it was meant
 /// for.

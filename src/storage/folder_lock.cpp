@@ -17,6 +17,8 @@
 #include <utility>
 
 #include "core/error.h"
+#include "storage/lease.h"
+#include "storage/uri.h"
 
 namespace convoy {
 namespace {
@@ -83,7 +85,11 @@ Advice try_lock(const Descriptor& file) {
 
 FolderLock::FolderLock(fs::path folder, Claimant claimant, std::chrono::milliseconds patience)
     : folder_(std::move(folder)), path_(folder_ / kFileName), claimant_(std::move(claimant)), patience_(patience) {
-  await_turn();
+  if (is_remote(folder_)) {
+    lease_ = std::make_unique<Lease>(folder_, claimant_);
+  } else {
+    await_turn();
+  }
 }
 
 FolderLock::~FolderLock() {
@@ -118,6 +124,7 @@ void FolderLock::await_turn() {
 }
 
 void FolderLock::claim() {
+  if (lease_) return lease_->claim();
   if (file_) return expect_held();
   Descriptor file(::open(path_.c_str(), kFlags | O_CREAT | O_EXCL, 0666));
   if (!file && errno != EEXIST) throw RunError("{}: cannot be created: {}", path_.string(), last_error().message());
@@ -152,6 +159,7 @@ bool FolderLock::is_taken() const {
 }
 
 void FolderLock::expect_held() const {
+  if (lease_) return lease_->expect_held();
   if (is_taken()) throw RunError("another job took over {} while this one was frozen or cut off", folder_.string());
 }
 

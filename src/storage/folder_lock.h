@@ -2,12 +2,15 @@
 
 #include <chrono>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <thread>
 
 #include "storage/descriptor.h"
 
 namespace convoy {
+
+class Lease;
 
 /// Who wants a folder.
 struct Claimant {
@@ -23,6 +26,8 @@ struct Claimant {
 /// - by an earlier attempt of its own job, takes it at once: that one may be frozen or cut off;
 /// - by a job that goes on touching the file, is refused after a fifth of `patience`, in which that one may end;
 /// - by a silent job, waits for `patience`, and then takes the folder unless the advisory lock still stands.
+///
+/// A remote folder is held by a Lease instead.
 class FolderLock {
  public:
   static constexpr std::chrono::milliseconds kPatience = std::chrono::seconds(10);
@@ -56,6 +61,7 @@ class FolderLock {
   Descriptor file_;
   std::string signature_;  ///< What this holder wrote.
   std::jthread pulse_;
+  std::unique_ptr<Lease> lease_;
 };
 
 }  // namespace convoy

@@ -6,13 +6,17 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "storage/staging/far_file.h"
 
 namespace convoy {
 
-InputFile::InputFile(std::filesystem::path path)
-    : path_(std::move(path)),
-      // Without O_NONBLOCK, opening a pipe would wait for a writer.
-      descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+InputFile::InputFile(std::filesystem::path path, Use use) : path_(std::move(path)), far_(FarFile::open(path_, use)) {
+  if (far_) {
+    size_ = far_->size();
+    return;
+  }
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  descriptor_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status = {};
   if (!descriptor_ || ::fstat(descriptor_.number(), &status) != 0) {
     const std::error_code error = last_error();
@@ -32,6 +36,7 @@ void InputFile::expect_within(int64_t offset, int64_t count) const {
 
 void InputFile::read(int64_t offset, std::span<char> bytes) const {
   expect_within(offset, std::ssize(bytes));
+  if (far_) return far_->read(offset, bytes);
   std::error_code error;
   const size_t count = descriptor_.read(offset, bytes, error);
   if (error) throw RunError("{}: reading at offset {} failed: {}", path_.string(), offset, error.message());

@@ -9,21 +9,30 @@
 #include "core/error.h"
 
 namespace convoy {
+namespace {
 
-ScratchFile::ScratchFile() {
-  const char* chosen = std::getenv("TMPDIR");
-  folder_ = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-  std::string name = folder_ / "convoy-XXXXXX";
-  descriptor_ = Descriptor(::mkostemp(name.data(), O_CLOEXEC));
-  if (!descriptor_) expect_success(last_error());
-  ::unlink(name.c_str());
-}
-
-void ScratchFile::expect_success(std::error_code error) const {
+void expect_success(std::error_code error) {
   if (!error) return;
-  throw RunError("a scratch file in {} failed: {}; set TMPDIR to a local folder with room", folder_.string(),
+  throw RunError("a scratch file in {} failed: {}; set TMPDIR to a local folder with room", scratch_folder().string(),
                  error.message());
 }
+
+}  // namespace
+
+std::filesystem::path scratch_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+}
+
+Descriptor create_nameless_file() {
+  std::string name = scratch_folder() / "convoy-XXXXXX";
+  Descriptor descriptor(::mkostemp(name.data(), O_CLOEXEC));
+  if (!descriptor) expect_success(last_error());
+  ::unlink(name.c_str());
+  return descriptor;
+}
+
+ScratchFile::ScratchFile() : descriptor_(create_nameless_file()) {}
 
 void ScratchFile::write(int64_t offset, std::string_view bytes) { expect_success(descriptor_.write(offset, bytes)); }
 

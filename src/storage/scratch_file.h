@@ -9,6 +9,12 @@
 
 namespace convoy {
 
+/// $TMPDIR, or else /tmp.
+std::filesystem::path scratch_folder();
+
+/// A file there that has no name. Throws a RunError on failure.
+Descriptor create_nameless_file();
+
 /// Room on the local disk, in $TMPDIR, for any thread. The file has no name, so it goes when the process does, however
 /// that ends. Failures are RunErrors.
 class ScratchFile {
@@ -20,9 +26,6 @@ class ScratchFile {
   void read(int64_t offset, std::span<char> bytes) const;
 
  private:
-  void expect_success(std::error_code error) const;
-
-  std::filesystem::path folder_;
   Descriptor descriptor_;
 };
 

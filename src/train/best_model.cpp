@@ -7,6 +7,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "storage/files.h"
+
 namespace convoy {
 namespace {
 
@@ -45,14 +47,14 @@ std::optional<Criterion> choose_criterion(const std::string& asked,
 
 BestModel::BestModel(const fs::path& run, Criterion criterion, const Notify& notify)
     : path_(run / kFileName), criterion_(std::move(criterion)) {
-  if (!fs::exists(path_)) return;
+  if (!is_there(path_)) return;
   try {
     read(notify);
   } catch (const DamagedFile& error) {
     fs::path aside;
-    for (int number = 1; aside.empty() || fs::exists(aside); ++number)
+    for (int number = 1; aside.empty() || is_there(aside); ++number)
       aside = fmt::format("{}.{}", path_.string(), number);
-    fs::rename(path_, aside);
+    move_file(path_, aside);
     notify(fmt::format("{}; it is now {}, and the best model is chosen from here on", error.what(), aside.string()));
   }
 }

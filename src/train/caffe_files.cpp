@@ -4,16 +4,14 @@
 #include "data/hdf5_tree.h"
 #include "data/sources/hdf5_file.h"
 #include "formats/caffe/files.h"
+#include "storage/files.h"
 
 namespace convoy {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool is_hdf5(const fs::path& file) {
-  std::error_code ignored;
-  return fs::is_regular_file(file, ignored) && Hdf5File::recognizes(InputFile(file));
-}
+bool is_hdf5(const fs::path& file) { return is_file(file) && Hdf5File::recognizes(InputFile(file)); }
 
 std::string history_path(size_t index) { return fmt::format("history/{}", index); }
 
@@ -34,7 +32,7 @@ caffe::SolverState read_hdf5_state(const fs::path& file) {
 fs::path find_weights(const std::string& named, const fs::path& state) {
   if (named.empty()) throw InputError("{}: it names no weights", state.string());
   fs::path beside = state.parent_path() / fs::path(named).filename();
-  if (std::error_code ignored; fs::is_regular_file(beside, ignored)) return beside;
+  if (is_file(beside)) return beside;
   if (const auto found = caffe::locate(named, state)) return *found;
   throw InputError("{}: its weights {:?} are neither there nor beside it", state.string(), named);
 }

@@ -7,6 +7,7 @@
 
 #include "checkpoint/model_file.h"
 #include "storage/atomic_file.h"
+#include "storage/files.h"
 #include "storage/uri.h"
 
 namespace convoy {
@@ -18,9 +19,8 @@ void expect_no_input(const fs::path& output, const Request& request) {
   for (const std::string& list : {request.net, request.model, request.weights, request.data}) {
     if (list.empty()) continue;
     for (const std::string& uri : split_uris(list)) {
-      std::error_code absent;
-      const fs::path input = local_path(uri);
-      if (fs::equivalent(output, input, absent) || fs::equivalent(output, input / kModelFileName, absent)) {
+      const fs::path input = path_of(uri);
+      if (same_file(output, input) || same_file(output, input / kModelFileName)) {
         throw InputError("{}: is also an input, and would be lost; choose another --output", output.string());
       }
     }
@@ -32,13 +32,12 @@ void expect_no_input(const fs::path& output, const Request& request) {
 fs::path output_file(const Request& request, std::span<const std::string_view> extensions, Collective& ranks) {
   if (request.output.empty())
     throw InputError("give --output, with a name that ends in {}", fmt::join(extensions, ", "));
-  fs::path path = local_path(request.output);
+  fs::path path = path_of(request.output);
   if (std::ranges::count(extensions, extension_of(path)) == 0) {
     throw InputError("{}: the name of --output must end in one of {}", path.string(), fmt::join(extensions, ", "));
   }
   check_on_first_rank(ranks, [&] {
-    std::error_code absent;
-    if (fs::exists(path, absent) && !fs::is_regular_file(path, absent)) {
+    if (is_there(path) && !is_file(path)) {
       throw InputError("{}: cannot be replaced, since it is not a plain file", path.string());
     }
     expect_no_input(path, request);

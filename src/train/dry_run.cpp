@@ -9,6 +9,7 @@
 #include "formats/caffe/file_kind.h"
 #include "graph/training.h"
 #include "graph/zoo/zoo.h"
+#include "storage/files.h"
 #include "storage/uri.h"
 #include "train/setup.h"
 #include "train/synthetic.h"
@@ -86,10 +87,8 @@ class Checker {
 
   void classify(const std::string& file) {
     if (file.empty()) return;
-    std::error_code missing;
-    const bool is_solver = !zoo::has(file) && std::filesystem::exists(local_path(file), missing) &&
-                           !is_model(local_path(file)) && !is_onnx(local_path(file)) &&
-                           caffe::kind_of(local_path(file)) == caffe::FileKind::solver;
+    const bool is_solver = !zoo::has(file) && is_there(path_of(file)) && !is_model(path_of(file)) &&
+                           !is_onnx(path_of(file)) && caffe::kind_of(path_of(file)) == caffe::FileKind::solver;
     if (!is_solver && !(request_.net.empty() && request_.model.empty())) {
       throw InputError("{}: this is not a solver, so --net and --model have no use beside it", file);
     }

@@ -57,7 +57,7 @@ void write_safetensors_model(const fs::path& path, const Request& request, const
                              ModelDefinition definition, const TensorMap& weights) {
   TensorMap all;
   if (problem.kind == Problem::Kind::model) {
-    Model model = read_model(local_path(request.net.empty() ? request.model : request.net));
+    Model model = read_model(path_of(request.net.empty() ? request.model : request.net));
     if (model.train) {
       const Net training = problem.training_net();
       definition.train = {training.feeds, training.build({})};

@@ -12,6 +12,7 @@
 #include "graph/tuning.h"
 #include "graph/zoo/pytorch.h"
 #include "graph/zoo/zoo.h"
+#include "storage/files.h"
 #include "storage/input_file.h"
 #include "storage/uri.h"
 #include "train/inference.h"
@@ -23,22 +24,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool exists(const std::string& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 std::vector<fs::path> weight_files(const std::string& list) {
   std::vector<fs::path> files;
   for (const std::string& name : split_uris(list)) {
-    files.push_back(in_context("--weights", [&] { return local_path(name); }));
+    files.push_back(in_context("--weights", [&] { return path_of(name); }));
   }
   return files;
 }
 
 std::function<Net(Phase)> caffe_net(const std::string& name, const Notify& notify, const Notify& on_absence) {
-  const fs::path file = local_path(name);
-  if (!exists(file.string())) {
+  const fs::path file = path_of(name);
+  if (!is_there(file)) {
     throw InputError("{}: there is no such file, nor such a built-in net; those are {}", name,
                      fmt::join(zoo::names(), ", "));
   }
@@ -116,8 +112,8 @@ std::optional<Model> model_of_weights(const Problem& problem) {
 /// A run directory may well be called after the built-in net that was trained in it.
 bool names_model(const Request& request) {
   if (request.model.empty()) return false;
-  const fs::path path = local_path(request.model);
-  return zoo::has(request.model) ? exists((path / kModelFileName).string()) : is_model(path);
+  const fs::path path = path_of(request.model);
+  return zoo::has(request.model) ? is_there(path / kModelFileName) : is_model(path);
 }
 
 caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions& options, const Notify& notify) {
@@ -127,10 +123,10 @@ caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions
     return caffe::make_solver(
         own_recipe(request), options, name.empty() ? notify : [](const std::string& /*notice*/) {});
   }
-  if (zoo::has(request.solver) && !exists(request.solver)) {
+  if (zoo::has(request.solver) && !is_there(request.solver)) {
     throw InputError("\"{0}\" is a built-in net, not a solver; try --net {0}", request.solver);
   }
-  return caffe::read_solver(local_path(request.solver), options, notify);
+  return caffe::read_solver(path_of(request.solver), options, notify);
 }
 
 /// Unless the mean says otherwise, what is cropped is taken for a colour image.
@@ -167,16 +163,16 @@ Problem read_problem(const Request& request, const Notify& notify, const Notify&
       .overrides = request.overrides, .read_nets = name.empty(), .on_absence = on_absence};
   Problem problem = {.solver = read_any_solver(request, options, notify)};
 
-  if (names_model(request)) problem.solver.weights = {local_path(name)};
+  if (names_model(request)) problem.solver.weights = {path_of(name)};
   if (!request.weights.empty()) problem.solver.weights = weight_files(request.weights);
   problem.pretrained = !problem.solver.weights.empty();
 
   if (names_model(request)) {
-    take_model(problem, local_path(name), read_model(local_path(name)));
+    take_model(problem, path_of(name), read_model(path_of(name)));
   } else if (zoo::has(name)) {
     take_built_in(problem, name);
-  } else if (!name.empty() && is_onnx(local_path(name))) {
-    take_onnx(problem, local_path(name), notify);
+  } else if (!name.empty() && is_onnx(path_of(name))) {
+    take_onnx(problem, path_of(name), notify);
   } else if (!name.empty()) {
     problem.read_net = caffe_net(name, notify, on_absence);
   } else if (problem.solver.train_net) {
@@ -206,17 +202,15 @@ void adopt_model_of_weights(Problem& problem) {
 }
 
 bool is_state_dict(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored) || !is_model(path)) return false;
+  if (!is_file(path) || !is_model(path)) return false;
   const SafetensorsFile file(path);
   return file.checksum().empty() && zoo::is_state_dict(file.shapes());
 }
 
-bool is_onnx(const fs::path& path) { return exists(path.string()) && !is_model(path) && onnx::is_onnx(path); }
+bool is_onnx(const fs::path& path) { return is_there(path) && !is_model(path) && onnx::is_onnx(path); }
 
 bool is_model(const fs::path& path) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored) || path.extension() == ".safetensors") return true;
+  if (is_folder(path) || path.extension() == ".safetensors") return true;
   // A 64-bit length, then JSON.
   constexpr std::string_view kEndOfLength("\0\0\0\0{", 5);
   const std::string head = InputFile(path).head(9);
@@ -233,7 +227,7 @@ bool names_sources(const Net& net) {
 }
 
 bool sources_exist(const Net& net) {
-  return std::ranges::all_of(net.feeds, [](const Feed& feed) { return exists(feed.source); });
+  return std::ranges::all_of(net.feeds, [](const Feed& feed) { return is_there(feed.source); });
 }
 
 std::optional<ShapeMap> stated_shapes(const Net& net, std::optional<int64_t> batch) {

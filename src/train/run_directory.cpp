@@ -14,6 +14,7 @@
 #include "launch/attempt.h"
 #include "launch/hosts.h"
 #include "storage/atomic_file.h"
+#include "storage/files.h"
 #include "storage/uri.h"
 #include "train/best_model.h"
 #include "train/destination.h"
@@ -74,7 +75,7 @@ fs::path create_fresh_folder(const fs::path& parent, std::string net) {
 }  // namespace
 
 RunDirectory::RunDirectory(const std::string& out, const Context& context)
-    : context_(context), wants_fresh_(out.empty()), path_(wants_fresh_ ? "runs" : local_path(out)) {
+    : context_(context), wants_fresh_(out.empty()), path_(wants_fresh_ ? "runs" : path_of(out)) {
   check_on_first_rank(context.ranks, [this] { inspect(); });
   share_progress();
 }
@@ -94,7 +95,7 @@ void RunDirectory::share_progress() {
 
 bool RunDirectory::holds(std::string_view name) const {
   std::error_code missing;
-  return fs::exists(fs::symlink_status(path_ / name, missing));
+  return is_there(path_ / name) || fs::is_symlink(path_ / name, missing);
 }
 
 void RunDirectory::inspect() {
@@ -171,6 +172,7 @@ void RunDirectory::begin(const Settings& settings) {
     if (!progress_) set_aside_failed_attempt();
     if (lock_->was_seized()) detach_logs();
     write_file(path_ / kRunFileName, settings.to_json());
+    for (const std::string_view name : kLogFileNames) logs_.emplace_back(path_ / name);
   }
   path_ = context_.ranks.gather_all(path_.string())[0];
 }
@@ -188,7 +190,7 @@ void RunDirectory::set_aside_failed_attempt() const {
   while (holds(fmt::format("attempt-{}", number))) ++number;
   const fs::path aside = path_ / fmt::format("attempt-{}", number);
   create_folder(aside);
-  for (const fs::path& file : files) fs::rename(file, aside / file.filename());
+  for (const fs::path& file : files) move_file(file, aside / file.filename());
   context_.notify(fmt::format("an earlier run left no checkpoint here; its record is now in {}", aside.string()));
 }
 
@@ -199,17 +201,20 @@ void RunDirectory::remove_temporaries() const {
     return name == kRunFileName || name == BestModel::kFileName || std::ranges::count(kModelFileNames, name) != 0 ||
            (file.parent_path().filename() == kTracesFolderName && name.starts_with("from-"));
   };
-  std::error_code ignored;
   for (const fs::path& folder : {path_, path_ / kTracesFolderName}) {
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-      const std::optional<fs::path> destination = destination_of_temporary(entry.path());
-      if (destination && is_own(*destination)) fs::remove(entry.path(), ignored);
+    for (const FolderEntry& entry : list_folder(folder)) {
+      const std::optional<fs::path> destination = destination_of_temporary(folder / entry.name);
+      if (destination && is_own(*destination)) discard_file(folder / entry.name);
     }
   }
 }
 
 void RunDirectory::expect_held() const {
   if (lock_) lock_->expect_held();
+}
+
+MetricsLog RunDirectory::open_logs(int64_t iteration) const {
+  return {logs_.at(0).local(), logs_.at(1).local(), iteration};
 }
 
 void RunDirectory::write_traces(int64_t first, const std::vector<std::string>& traces) const {
@@ -228,7 +233,8 @@ void RunDirectory::detach_logs() const {
 
 /// Else a host that loses its power might keep a checkpoint, and lose the lines before it.
 void RunDirectory::sync_logs() const {
-  for (const std::string_view name : kLogFileNames) sync_file(path_ / name);
+  expect_held();
+  for (const MirroredFile& log : logs_) log.sync();
 }
 
 void RunDirectory::commit(int64_t step, const TensorStream& tensors, const Metadata& metadata) const {

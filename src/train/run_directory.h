@@ -9,7 +9,9 @@
 
 #include "checkpoint/model_file.h"
 #include "checkpoint/store.h"
+#include "record/metrics.h"
 #include "storage/folder_lock.h"
+#include "storage/mirrored_file.h"
 #include "train/request.h"
 #include "train/settings.h"
 
@@ -48,6 +50,8 @@ class RunDirectory {
   /// Throws a RunError if the folder has passed to another job, which must not be disturbed.
   void expect_held() const;
 
+  /// Continues the logs from a checkpoint at `iteration`.
+  MetricsLog open_logs(int64_t iteration) const;
   /// Takes each rank's trace of the iterations from `first`.
   void write_traces(int64_t first, const std::vector<std::string>& traces) const;
   /// Saves a checkpoint, once the logs up to it are durable. One at a time.
@@ -74,6 +78,7 @@ class RunDirectory {
   bool wants_fresh_;
   std::filesystem::path path_;
   std::optional<FolderLock> lock_;  ///< On rank 0.
+  std::vector<MirroredFile> logs_;  ///< Likewise, from begin().
   std::optional<Settings> earlier_;
   std::optional<Progress> progress_;
   std::optional<Checkpoint> checkpoint_;  ///< On rank 0.

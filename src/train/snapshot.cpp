@@ -2,6 +2,7 @@
 
 #include "checkpoint/store.h"
 #include "storage/atomic_file.h"
+#include "storage/files.h"
 #include "storage/uri.h"
 #include "train/caffe_files.h"
 #include "train/problem.h"
@@ -18,14 +19,14 @@ fs::path folder_of(const fs::path& prefix) { return prefix.has_parent_path() ? p
 }  // namespace
 
 std::optional<std::string> run_of_snapshot(const std::string& snapshot) {
-  const fs::path path = local_path(snapshot);
+  const fs::path path = path_of(snapshot);
   if (!is_model(path)) return std::nullopt;
-  std::error_code ignored;
-  const bool is_folder = fs::is_directory(path, ignored);
-  const fs::path run = is_folder ? path : (path.parent_path() / "..").lexically_normal();
+  const fs::path folder = path.parent_path();
+  const fs::path above = is_remote(path) ? folder.parent_path() : (folder / "..").lexically_normal();
+  const fs::path run = is_folder(path) ? path : above;
   const CheckpointStore store(run);
   if (const std::optional<int64_t> last = store.last_committed()) {
-    if (is_folder || fs::equivalent(path, store.open(*last).file.path(), ignored)) return run.string();
+    if (run == path || same_file(path, store.open(*last).file.path())) return run.string();
   }
   throw InputError(
       "this is neither a run directory with a checkpoint, nor the last checkpoint of one, nor a .solverstate file; to "
@@ -35,7 +36,7 @@ std::optional<std::string> run_of_snapshot(const std::string& snapshot) {
 std::optional<caffe::SolverState> read_snapshot(const Request& request, caffe::Solver& solver) {
   if (request.snapshot.empty()) return std::nullopt;
   if (!request.weights.empty()) throw InputError("give -snapshot to resume or --weights to start anew, not both");
-  caffe::SolverState state = read_caffe_state(local_path(request.snapshot));
+  caffe::SolverState state = read_caffe_state(path_of(request.snapshot));
   solver.weights = {state.weights};
   return state;
 }
@@ -61,7 +62,7 @@ Snapshots::Snapshots(const caffe::Solver& solver, const Graph& net, const Contex
   if (context.ranks.rank() != 0) return;
   if (solver.snapshot_prefix.empty() || (solver.snapshot_interval == 0 && !solver.snapshot_at_end)) return;
   in_context("snapshot_prefix (which --set snapshot_prefix= clears)", [&] {
-    prefix_ = local_path(solver.snapshot_prefix);
+    prefix_ = path_of(solver.snapshot_prefix);
     probe_writable(folder_of(prefix_));
   });
   const Notify& notify = context.notify;
@@ -78,9 +79,8 @@ Snapshots::Snapshots(const caffe::Solver& solver, const Graph& net, const Contex
 
 void Snapshots::note_earlier_files(const Notify& notify) const {
   const std::string stem = prefix_.filename().string() + "_iter_";
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(prefix_), ignored)) {
-    if (!entry.path().filename().string().starts_with(stem)) continue;
+  for (const FolderEntry& entry : list_folder(folder_of(prefix_))) {
+    if (!entry.name.starts_with(stem)) continue;
     notify(
         fmt::format("there are snapshots {}_iter_* already; as in Caffe, new ones replace those of the same iterations",
                     prefix_.string()));

@@ -104,7 +104,7 @@ class Trainer {
       for (double loss = 0; losses >> loss;) add_loss(loss);
     }
     setup_.directory.begin(setup_.settings);
-    if (leads()) metrics_.emplace(setup_.directory.path(), setup_.first_iteration());
+    if (leads()) metrics_.emplace(setup_.directory.open_logs(setup_.first_iteration()));
     if (leads() && setup_.criterion) find_best(*setup_.criterion);
     observer_.on_start();
   }

@@ -3,6 +3,7 @@
 #include "formats/caffe/deploy.h"
 #include "formats/caffe/text.h"
 #include "formats/onnx/read.h"
+#include "storage/files.h"
 #include "train/problem.h"
 #include "train/trained_net.h"
 
@@ -39,8 +40,7 @@ std::vector<std::string> stored_classes(const std::filesystem::path& weights) {
   if (is_onnx(weights)) {
     const auto metadata = onnx::read(weights, [](const std::string& /*notice*/) {}).metadata;
     if (metadata.contains(kUsageKey)) in_context(weights.string(), [&] { apply_usage(metadata.at(kUsageKey), net); });
-  } else if (std::error_code missing;
-             std::filesystem::exists(weights, missing) && is_model(weights) && holds_net(weights)) {
+  } else if (is_there(weights) && is_model(weights) && holds_net(weights)) {
     const Model model = read_model(weights);
     net = model.test ? *model.test : model.train.value();
   }

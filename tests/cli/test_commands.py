@@ -62,7 +62,7 @@ def test_help_has_an_example_whose_flags_exist(convoy, command):
         ("train solver.prototxt --weights train.h5", "train.h5"),
         ("train solver.prototxt --out train.h5", "train.h5"),
         ("train solver.prototxt --out train.h5/run", "train.h5"),
-        ("train solver.prototxt --out hdfs:///run", "hdfs"),
+        ("train solver.prototxt --out gs://bucket/run", "gs://"),
         ("train net.prototxt", "net.prototxt"),
         ("train train.h5", "train.h5"),
         ("train lenet", "--net lenet"),

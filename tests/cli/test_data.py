@@ -1,6 +1,7 @@
 """The example, and the same samples in every format, through the whole program."""
 
 import gzip
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from runner import ROOT, Convoy
+from small_job import write_job
 
 EXAMPLE = ROOT / "examples/fashion-mnist"
 SOLVER = EXAMPLE / "solver.prototxt"
@@ -80,4 +82,30 @@ def test_bad_data_are_named(convoy: Convoy, tmp_path: Path) -> None:
 
     (tmp_path / "cut.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-1])
     assert "cut.npy: is cut short" in convoy.fails("train", SOLVER, "--data", "cut.npy,y.npy")
-    assert "hdfs:// is not supported" in convoy.fails("train", SOLVER, "--data", "hdfs:///data")
+    assert "gs:// is not supported" in convoy.fails("train", SOLVER, "--data", "gs://bucket/data")
+
+
+def test_data_on_a_slow_mount_are_staged(convoy: Convoy, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    write_job(tmp_path / "mount")
+    job = ["train", "mount/solver.prototxt", "--threads", 1]
+    monkeypatch.setenv("CONVOY_STAGE_DIR", str(tmp_path / "stage"))
+    expected = convoy(*job)["test"]
+    monkeypatch.setenv("CONVOY_STAGE_PATHS", f"{tmp_path}/mo:/elsewhere")
+    convoy(*job)
+    assert not list(tmp_path.glob("stage/*/*-0"))
+
+    monkeypatch.setenv("CONVOY_STAGE_PATHS", f"/elsewhere:{tmp_path}/mount")
+    assert convoy(*job)["test"] == expected
+    staged = {file.read_bytes() for file in tmp_path.glob("stage/*/*-0")}
+    assert staged == {file.read_bytes() for file in tmp_path.glob("mount/*.h5")}
+
+    # Only the copy can give the old result once the file is spoilt behind the cache's back.
+    file = tmp_path / "mount/test.h5"
+    before = file.stat()
+    file.write_bytes(bytes(before.st_size))
+    assert "no known format" in convoy.fails(*job)
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert convoy(*job)["test"] == expected
+
+    monkeypatch.setenv("CONVOY_STAGE_SIZE", "lots")
+    assert "CONVOY_STAGE_SIZE" in convoy.fails(*job)

@@ -7,6 +7,7 @@ import select
 import shutil
 import socket
 import subprocess
+import time
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -71,6 +72,31 @@ def classpath() -> str:
 def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+@contextmanager
+def serving(command: list[object], folder: Path, port: int, env: Mapping[str, str] = {}) -> Iterator[None]:
+    """Runs a server, which dies with this process, and waits until it listens."""
+    log = folder / f"{Path(str(command[0])).name}.log"
+    words = ["setpriv", "--pdeathsig", "KILL", *map(str, command)]
+    with (
+        log.open("w") as output,
+        subprocess.Popen(words, cwd=folder, env=os.environ | dict(env), stdout=output, stderr=output) as server,
+    ):
+        try:
+            deadline = time.monotonic() + DEADLINE
+            while not listens(port):
+                assert server.poll() is None, log.read_text()[-4000:]
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            yield
+        finally:
+            server.kill()
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def write_site(file: Path, settings: Mapping[str, object]) -> None:

@@ -152,8 +152,8 @@ TEST_F(CaffeText, FilesOfAnotherKindAreRecognised) {
   EXPECT_THAT([&] { read_net(a_solver, {}, notify_); }, refuses("it is a solver, not a net"));
   EXPECT_THAT([&] { read_solver(a_net, {}, notify_); }, refuses("it is not a solver"));
   EXPECT_THAT([&] { read_net(weights, {}, notify_); }, refuses("it is a binary file"));
-  EXPECT_THAT([&] { kind_of(scratch_.path()); }, refuses("it is a folder"));
-  EXPECT_THAT([&] { kind_of(scratch_.path() / "absent"); }, refuses("absent: cannot open it: No such file"));
+  EXPECT_THAT([&] { kind_of(scratch_.path()); }, refuses("is a folder, where a file is needed"));
+  EXPECT_THAT([&] { kind_of(scratch_.path() / "absent"); }, refuses("absent: cannot be read: No such file"));
 }
 
 }  // namespace

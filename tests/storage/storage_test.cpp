@@ -18,16 +18,15 @@ using testing::IsEmpty;
 using testing::ThrowsMessage;
 
 TEST(Uri, NamesLocalFiles) {
-  EXPECT_EQ(local_path("data/a:b.npy"), "data/a:b.npy");
-  EXPECT_EQ(local_path("file:///data/x"), "/data/x");
-  EXPECT_EQ(local_path("file:/data/x"), "/data/x");
+  EXPECT_EQ(path_of("data/a:b.npy"), "data/a:b.npy");
+  EXPECT_EQ(path_of("file:///data/x"), "/data/x");
+  EXPECT_EQ(path_of("file:/data/x"), "/data/x");
 }
 
-TEST(Uri, RefusesWhatIsNotLocal) {
-  EXPECT_THAT([] { local_path("hdfs:///data"); }, refuses("hdfs:// is not supported"));
-  EXPECT_THAT([] { local_path("s3://bucket/key"); }, refuses("s3:// is not supported"));
-  EXPECT_THAT([] { local_path("file://data/x"); }, refuses("absolute path"));
-  EXPECT_THAT([] { local_path(""); }, refuses("empty"));
+TEST(Uri, RefusesWhatItCannotReach) {
+  EXPECT_THAT([] { path_of("gs://bucket/key"); }, refuses("gs:// is not supported"));
+  EXPECT_THAT([] { path_of("file://data/x"); }, refuses("absolute path"));
+  EXPECT_THAT([] { path_of(""); }, refuses("empty"));
 }
 
 TEST(InputFile, ReadsAtAnyOffsetWithinTheFile) {

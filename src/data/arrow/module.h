@@ -11,6 +11,7 @@
 
 #include "core/range.h"
 #include "data/table_writer.h"
+#include "storage/input_file.h"
 #include "storage/number_type.h"
 
 // All that Convoy asks of Arrow. Arrow brings dozens of libraries, so library/ is a module that is loaded on first use.
@@ -73,7 +74,7 @@ class TableFile {
 using ChooseFields = std::function<std::vector<size_t>(const std::vector<TableField>& fields)>;
 
 struct ArrowModule {
-  std::unique_ptr<TableFile> (*open)(const std::filesystem::path& path, TableFormat format);
+  std::unique_ptr<TableFile> (*open)(InputFile file, TableFormat format);
   decltype(&open_parquet_writer) open_writer;
   /// These two are for IPC streams in memory.
   void (*read_stream)(std::string_view bytes, const ChooseFields& choose, const TableFile::Visit& visit);

@@ -1,10 +1,12 @@
 #include "data/prepare/convert.h"
 
-#include <unistd.h>
-
 #include "data/sources/json_labels.h"
 #include "data/writers/writers.h"
 #include "storage/atomic_file.h"
+#include "storage/atomic_folder.h"
+#include "storage/files.h"
+#include "storage/input_file.h"
+#include "storage/uri.h"
 
 namespace convoy {
 namespace {
@@ -88,41 +90,14 @@ int64_t write_shard(const fs::path& path, const Source& source, Pass& pass, Rang
         writer->append(1, values);
       });
   writer->commit();
-  return static_cast<int64_t>(fs::file_size(path));
+  return InputFile(path).size();
 }
-
-/// A hidden folder, which takes its place when it is complete and is removed if it never is.
-class AtomicFolder {
- public:
-  explicit AtomicFolder(const fs::path& path)
-      : path_(path), temporary_(path.parent_path() / fmt::format(".{}.{}.tmp", path.filename().string(), ::getpid())) {
-    create_folder(temporary_);
-  }
-  AtomicFolder(const AtomicFolder&) = delete;
-  AtomicFolder& operator=(const AtomicFolder&) = delete;
-  ~AtomicFolder() {
-    std::error_code ignored;
-    fs::remove_all(temporary_, ignored);
-  }
-
-  const fs::path& temporary() const { return temporary_; }
-
-  void commit() const {
-    std::error_code error;
-    fs::rename(temporary_, path_, error);
-    if (error) throw RunError("{}: cannot be written: {}", path_.string(), error.message());
-  }
-
- private:
-  fs::path path_;
-  fs::path temporary_;
-};
 
 void expect_possible(const Source& source, const Conversion& conversion, const fs::path& output) {
   if (output.extension() != ".parquet" && output.extension() != ".tar") {
     throw InputError("--output {}: must end in .parquet or .tar", output.string());
   }
-  if (std::error_code ignored; fs::exists(output, ignored)) {
+  if (is_there(output)) {
     throw InputError("--output {}: exists; remove it, or choose another name", output.string());
   }
   if (conversion.shards.value_or(1) > source.rows()) {
@@ -132,7 +107,7 @@ void expect_possible(const Source& source, const Conversion& conversion, const f
   if (conversion.size && (!source.columns()[0].holds_images || label.shape.rank() > 1)) {
     throw InputError("only JPEG and PNG images can be resized, and these data have arrays");
   }
-  probe_writable(fs::absolute(output).parent_path());
+  probe_writable(folders_above(output).at(0));
 }
 
 }  // namespace
@@ -150,7 +125,7 @@ Converted convert(const Source& source, const Conversion& conversion, const Pass
   Pass pass(source, options);
   int64_t bytes = 0;
   if (conversion.shards) {
-    const AtomicFolder folder(output);
+    AtomicFolder folder(output);
     for (int64_t shard = 0; shard < *conversion.shards; ++shard) {
       const fs::path path = folder.temporary() / fmt::format("part-{:05}{}", shard, output.extension().string());
       bytes += write_shard(path, source, pass, share_of(source.rows(), shard, *conversion.shards), conversion.size);

@@ -6,6 +6,7 @@
 #include "core/tensor.h"
 #include "formats/caffe/mean.h"
 #include "storage/atomic_file.h"
+#include "storage/uri.h"
 
 namespace convoy {
 namespace {
@@ -101,7 +102,7 @@ ChannelStatistics compute_mean(const Source& source, NewSize size, const std::fi
   if (!binaryproto.empty()) {
     if (binaryproto.extension() != ".binaryproto")
       throw InputError("--output {}: must end in .binaryproto", binaryproto.string());
-    probe_writable(std::filesystem::absolute(binaryproto).parent_path());
+    probe_writable(folders_above(binaryproto).at(0));
   }
 
   ChannelStatistics statistics;

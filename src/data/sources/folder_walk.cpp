@@ -4,6 +4,8 @@
 
 #include "data/images/image.h"
 #include "data/sources/words.h"
+#include "storage/atomic_folder.h"
+#include "storage/files.h"
 
 namespace convoy {
 
@@ -17,17 +19,14 @@ Listing::Listing(const fs::path& folder, int depth) {
   if (depth > kMaxDepth) {
     throw InputError("{}: folders nest more than {} deep; is there a loop of links?", folder.string(), kMaxDepth);
   }
-  std::error_code error;
   int64_t bytes = 0;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    std::string name = entry->path().filename();
-    if (is_hidden(name)) continue;
-    bytes += std::ssize(name) + int64_t{sizeof(std::string)};
+  for_each_entry(folder, Use::data, [&](FolderEntry entry) {
+    expect_finished(folder, entry.name);
+    if (is_hidden(entry.name)) return;
+    bytes += std::ssize(entry.name) + int64_t{sizeof(std::string)};
     if (bytes > StringTable::kMaxBytes) throw InputError("{}: has too many files to list in 1 GiB", folder.string());
-    std::error_code ignored;
-    (entry->is_directory(ignored) ? folders : files).push_back(std::move(name));
-  }
-  if (error) throw InputError("{}: cannot be listed: {}", folder.string(), error.message());
+    (entry.is_folder ? folders : files).push_back(std::move(entry.name));
+  });
   std::ranges::sort(folders);
   std::ranges::sort(files);
 }
@@ -44,8 +43,7 @@ bool is_sample_file(const fs::path& file, SampleKind kind) {
   const std::string ending = lower_case(file.extension().native());
   if (ending == ".npy" || kind == SampleKind::array) return ending == ".npy" && kind == SampleKind::array;
   if (ending == ".jpg" || ending == ".jpeg" || ending == ".png") return true;
-  std::error_code ignored;
-  return fs::is_regular_file(file, ignored) && is_image(InputFile(file).head(8));
+  return is_file(file, Use::data) && is_image(InputFile(file, Use::data).head(8));
 }
 
 SampleTree::SampleTree(const fs::path& root) {

@@ -120,7 +120,7 @@ class Hdf5Source final : public Source {
     std::unique_ptr<Hdf5File> library;
 
     void read_raw(int64_t offset, std::span<char> bytes) const {
-      raw ? raw->read(offset, bytes) : InputFile(path).read(offset, bytes);
+      raw ? raw->read(offset, bytes) : InputFile(path, Use::data).read(offset, bytes);
     }
     void read_by_library(const std::string& name, Range range, std::span<char> bytes) const {
       library ? library->read(name, range, bytes) : Hdf5File(path).read(name, range, bytes);
@@ -130,7 +130,7 @@ class Hdf5Source final : public Source {
   void add_part(const fs::path& path, const Opening& opening) {
     Part part{.path = path,
               .first_row = rows_,
-              .raw = std::make_unique<InputFile>(path),
+              .raw = std::make_unique<InputFile>(path, Use::data),
               .library = std::make_unique<Hdf5File>(path)};
     for (const std::string& name : choose_datasets(*part.library, opening, path)) {
       const size_t column = part.arrays.size();

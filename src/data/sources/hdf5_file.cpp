@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "data/sources/hdf5_driver.h"
 #include "data/sources/hdf5_library.h"
 
 namespace convoy {
@@ -79,9 +80,8 @@ bool Hdf5File::recognizes(const InputFile& file) {
 
 Hdf5File::Hdf5File(const std::filesystem::path& path) {
   const auto lock = enter_library();
+  const Handle access = hdf5::access_for(path, Use::data);
   in_context(path.string(), [&] {
-    const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-    checked(H5Pset_file_locking(*access, /*use_file_locking=*/false, /*ignore_when_disabled=*/true));
     checked(H5Pset_cache(*access, 0, 0, 0, 0));  // Shuffled reads never come back to a chunk in time.
     state_ = std::make_unique<State>(State{path, Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *access))});
   });
@@ -96,6 +96,7 @@ bool Hdf5File::has(const std::string& name) const {
   const auto lock = enter_library();
   const hid_t dataset = H5Dopen2(*state_->file, name.c_str(), H5P_DEFAULT);
   if (dataset >= 0) H5Dclose(dataset);
+  if (hdf5::driver_failure()) checked(dataset);
   return dataset >= 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <hdf5.h>
 
+#include <exception>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -12,6 +13,12 @@
 // What every caller of the HDF5 library needs.
 
 namespace convoy::hdf5 {
+
+/// What reading a file has thrown inside the library, on this thread: see hdf5_driver.cpp.
+inline std::exception_ptr& driver_failure() {
+  thread_local std::exception_ptr failure;
+  return failure;
+}
 
 /// The library has global state, and only some builds of it guard that. It also prints its errors unless each thread
 /// tells it not to.
@@ -26,6 +33,7 @@ namespace convoy::hdf5 {
 template <typename Result>
 Result checked(Result result) {
   if (result >= 0) return result;
+  if (driver_failure()) std::rethrow_exception(std::exchange(driver_failure(), nullptr));
   std::string cause;
   const auto keep_first = [](unsigned /*depth*/, const H5E_error2_t* error, void* text) -> herr_t {
     *static_cast<std::string*>(text) = error->desc != nullptr ? error->desc : "";

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "data/sources/formats.h"
 #include "data/sources/words.h"
+#include "storage/files.h"
 #include "storage/uri.h"
 
 namespace convoy {
@@ -16,10 +17,9 @@ namespace fs = std::filesystem;
 
 /// Caffe takes a relative path from the working directory, and people often mean it from the list's folder.
 std::optional<fs::path> find_file(std::string_view entry, const fs::path& list) {
-  const fs::path path = local_path(entry);
-  for (const fs::path& candidate : {path, list.parent_path() / path}) {
-    std::error_code ignored;
-    if (fs::exists(candidate, ignored)) return candidate;
+  const fs::path path = path_of(entry);
+  for (const fs::path& candidate : {path, path_from(list.parent_path(), entry)}) {
+    if (is_there(candidate, Use::data)) return candidate;
   }
   return std::nullopt;
 }
@@ -32,7 +32,7 @@ void add_file(std::string_view entry, const fs::path& list, std::vector<fs::path
         "or of HDF5 files",
         entry.substr(0, 200));
   }
-  if (!is_hdf5(InputFile(*path))) throw InputError("{} is not an HDF5 file", path->string());
+  if (!is_hdf5(InputFile(*path, Use::data))) throw InputError("{} is not an HDF5 file", path->string());
   paths.push_back(*path);
 }
 

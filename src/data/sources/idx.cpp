@@ -8,6 +8,7 @@
 #include "data/sources/formats.h"
 #include "data/sources/gzip.h"
 #include "data/sources/scratch.h"
+#include "storage/files.h"
 #include "storage/number_type.h"
 #include "storage/scratch_file.h"
 
@@ -46,7 +47,7 @@ std::optional<NumberType> type_in(std::string_view signature) {
 /// else to the local disk.
 class IdxArray {
  public:
-  explicit IdxArray(const fs::path& path) : file_(path) {
+  explicit IdxArray(const fs::path& path) : file_(path, Use::data) {
     if (!is_gzip(file_)) {
       parse_header(
           [&](int64_t count) { return file_.read(header_bytes_, std::min(count, file_.size() - header_bytes_)); });
@@ -147,8 +148,7 @@ std::optional<fs::path> labels_beside(const fs::path& images, int axes, const Op
     expected = with_last_replaced(expected, fmt::format("idx{}", axes), "idx1");
     const std::string other = expected.ends_with(".gz") ? with_last_replaced(expected, ".gz", "") : expected + ".gz";
     for (const std::string& candidate : {expected, other}) {
-      std::error_code ignored;
-      if (fs::exists(images.parent_path() / candidate, ignored)) return images.parent_path() / candidate;
+      if (is_there(images.parent_path() / candidate)) return images.parent_path() / candidate;
     }
   }
   if (opening.required < 2) return std::nullopt;

@@ -12,6 +12,8 @@
 #include "data/sources/list_rows.h"
 #include "data/sources/text_labels.h"
 #include "data/sources/words.h"
+#include "storage/files.h"
+#include "storage/uri.h"
 
 namespace convoy {
 namespace {
@@ -20,20 +22,20 @@ namespace fs = std::filesystem;
 
 using Fields = std::vector<std::string>;
 
-bool is_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
+bool has_file(const fs::path& root, std::string_view entry) {
+  const fs::path path = path_from(root, entry);
+  return is_visible(path, Use::data) && is_file(path, Use::data);
 }
 
 /// The folders that a relative path may start from. Caffe knows only the given root or the working directory.
 Paths roots_for(const fs::path& list, const Opening& opening) {
   Paths roots{list.parent_path(), ""};
-  for (fs::path above = fs::absolute(list).lexically_normal().parent_path(); above.has_relative_path();) {
-    roots.push_back(above = above.parent_path());
-  }
+  const Paths above = folders_above(list);
+  roots.insert(roots.end(), above.begin() + 1, above.end());
   if (opening.root.empty()) return roots;
   Paths given(roots.size());
-  std::ranges::transform(roots, given.begin(), [&](const fs::path& root) { return root / opening.root; });
+  std::ranges::transform(roots, given.begin(),
+                         [&](const fs::path& root) { return path_from(root, opening.root.native()); });
   std::swap(given[0], given[1]);
   given.push_back(list.parent_path());  // The list may have come from --data.
   return given;
@@ -42,11 +44,12 @@ Paths roots_for(const fs::path& list, const Opening& opening) {
 /// Of these, the first that has one of the first files.
 fs::path find_root(const Paths& roots, const StringTable& files) {
   for (int64_t row = 0; row < std::min(files.size(), kProbedRows); ++row) {
-    const auto found = std::ranges::find_if(roots, [&](const fs::path& root) { return is_file(root / files[row]); });
+    const auto found = std::ranges::find_if(roots, [&](const fs::path& root) { return has_file(root, files[row]); });
     if (found != roots.end()) return *found;
   }
+  const auto shown = [](const fs::path& root) { return is_remote(root) ? root : (root / ".").lexically_normal(); };
   throw InputError("there is no file {:?}, in {:?}, in {:?} or above the list", files[0].substr(0, 200),
-                   (roots[0] / ".").lexically_normal().string(), (roots[1] / ".").lexically_normal().string());
+                   shown(roots[0]).string(), shown(roots[1]).string());
 }
 
 /// Which fields are the sample's file and its label.
@@ -101,7 +104,7 @@ struct Entries {
 
 /// A list that was made on Windows has backslashes.
 void add_path(StringTable& paths, std::string path, const Paths& roots) {
-  if (path.find('\\') != std::string::npos && !is_file(roots[0] / path)) std::ranges::replace(path, '\\', '/');
+  if (path.find('\\') != std::string::npos && !has_file(roots[0], path)) std::ranges::replace(path, '\\', '/');
   if (path.empty() || path.find('\0') != std::string::npos)
     throw InputError("the name of a file is missing or damaged");
   paths.add(path);
@@ -179,7 +182,7 @@ std::unique_ptr<Source> open_image_list(const fs::path& list, std::string_view t
   const Paths roots = roots_for(list, opening);
   const auto is_sample = [&](std::string_view name) {
     return std::ranges::any_of(std::span(roots).first(2), [&](const fs::path& root) {
-      return is_file(root / name) && is_image(InputFile(root / name).head(8));
+      return has_file(root, name) && is_image(InputFile(path_from(root, name), Use::data).head(8));
     });
   };
   ListRows rows = in_context(list.native(), [&] { return ListRows(text, is_sample); });

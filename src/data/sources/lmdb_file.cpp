@@ -118,7 +118,7 @@ bool LmdbFile::recognizes(const InputFile& file) {
   return head.starts_with(std::string_view("\0\0\0\0", 4)) && found != std::string::npos;
 }
 
-LmdbFile::LmdbFile(const std::filesystem::path& path) : file_(path) {
+LmdbFile::LmdbFile(const std::filesystem::path& path) : file_(path, Use::data) {
   const MetaPage first = read_meta(file_, 0);
   page_bytes_ = first.free_pages.page_bytes;
   const MetaPage second = read_meta(file_, page_bytes_);

@@ -23,7 +23,7 @@ NpyHeader read_header(const InputFile& file) {
 class NpySource final : public Source {
  public:
   NpySource(const std::filesystem::path& path, const std::string& input)
-      : file_(path),
+      : file_(path, Use::data),
         header_(read_header(file_)),
         columns_{{.name = input,
                   .shape = sample_shape(header_.shape, path),

@@ -55,7 +55,7 @@ RecordFiles::RecordFiles(const Paths& paths, const Framing& framing, const Notif
 }
 
 RecordFiles::Shard RecordFiles::open(const std::filesystem::path& path, const Framing& framing, bool trusts_trailer) {
-  Shard shard{.path = path, .file = std::make_unique<InputFile>(path)};
+  Shard shard{.path = path, .file = std::make_unique<InputFile>(path, Use::data)};
   shard.gzipped = is_gzipped(*shard.file, framing.recognizes);
   const std::string head = ByteStream(*shard.file, shard.gzipped).read(kHeadBytes);
   if (!head.empty() && !framing.recognizes(head)) {
@@ -91,7 +91,7 @@ void RecordFiles::Shard::index(const Framing& framing) {
 }
 
 void RecordFiles::Shard::unpack(const StagedRecords::Take& take) const {
-  const InputFile packed(path);
+  const InputFile packed(path, Use::data);
   ByteStream stream(packed, true);
   stream.skip(bounds.front());
   for (int64_t i = 0; i < records(); ++i) {
@@ -118,7 +118,7 @@ std::string_view RecordFiles::read(int64_t row, std::string& scratch) const {
   } else if (shard.file) {
     shard.file->read(start, bytes);
   } else {
-    InputFile(shard.path).read(start, bytes);
+    InputFile(shard.path, Use::data).read(start, bytes);
   }
   return {bytes.data(), bytes.size()};
 }

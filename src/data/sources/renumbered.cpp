@@ -23,6 +23,7 @@ class Relabelled : public Source {
   std::string id(int64_t row) const override { return stored_->id(row); }
   std::string_view format() const override { return stored_->format(); }
   int64_t resident_bytes() const override { return stored_->resident_bytes(); }
+  bool is_remote() const override { return stored_->is_remote(); }
   int64_t staged_bytes() const override { return stored_->staged_bytes(); }
   void expect(const Access& access) const override { stored_->expect(access); }
   const Shares* shares() const override { return stored_->shares(); }

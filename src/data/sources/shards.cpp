@@ -1,7 +1,5 @@
 #include "data/sources/shards.h"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -9,6 +7,8 @@
 
 #include "data/sources/folder_walk.h"
 #include "data/sources/words.h"
+#include "storage/atomic_folder.h"
+#include "storage/files.h"
 
 namespace convoy {
 namespace {
@@ -27,9 +27,8 @@ constexpr std::array kFormats{ShardFormat{is_tfrecord, open_tfrecord}, ShardForm
                               ShardFormat{is_table, open_table}, ShardFormat{is_hdf5, open_hdf5}};
 
 const ShardFormat* format_of(const fs::path& path) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) return nullptr;
-  const InputFile file(path);
+  if (is_folder(path, Use::data)) return nullptr;
+  const InputFile file(path, Use::data);
   const auto* found = std::ranges::find_if(kFormats, [&](const ShardFormat& one) { return one.recognizes(file); });
   return found != kFormats.end() ? found : nullptr;
 }
@@ -74,7 +73,7 @@ struct Contents {
       if (is_sample_file(folder / name, SampleKind::array) || is_sample_file(folder / name, SampleKind::image)) {
         ++others;
         passed_over.add(name);
-      } else if (std::error_code ignored; !fs::is_other(folder / name, ignored)) {
+      } else if (is_file(folder / name, Use::data) || !is_there(folder / name)) {  // A broken link is a missing shard.
         files.push_back(folder / name);
       }
     }
@@ -134,15 +133,12 @@ Paths expand_pattern(const std::string& pattern) {
     }
     return paths;
   }
-  glob_t matches{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&matches, globfree);
-  if (::glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches) == 0) {
-    paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-  }
+  paths = match_pattern(pattern);
   std::erase_if(paths, [](const fs::path& path) {
     return path.filename() == "_SUCCESS" || std::find(path.begin(), path.end(), "_temporary") != path.end();
   });
   if (paths.empty()) throw InputError("{}: no file matches it", pattern);
+  for (const fs::path& path : paths) expect_finished(path.parent_path(), path.filename().native());
   std::ranges::sort(paths);
   return paths;
 }
@@ -171,6 +167,9 @@ Paths find_shards(const fs::path& folder, const Opening& opening) {
 
 std::unique_ptr<Source> open_shards(const Paths& shards, const Opening& opening) {
   if (std::ssize(shards) > kMaxShards) throw InputError("{}: the limit is {} shards", opening.uri, kMaxShards);
+  if (!shards.empty() && is_visible(shards[0].parent_path() / AtomicFolder::kMarker)) {
+    expect_finished(shards[0].parent_path(), AtomicFolder::kMarker);
+  }
   for (const fs::path& shard : shards) {
     if (const ShardFormat* format = format_of(shard)) return format->open(shards, opening);
   }

@@ -29,9 +29,10 @@ std::optional<TableFormat> format_of(const InputFile& file) {
 }
 
 std::unique_ptr<TableFile> open_file(const fs::path& path) {
-  const std::optional<TableFormat> format = format_of(InputFile(path));
+  InputFile file(path, Use::data);
+  const std::optional<TableFormat> format = format_of(file);
   if (!format) throw InputError("{}: is not a Parquet or Arrow file as the other shards are", path.string());
-  return in_context(path.native(), [&] { return arrow_module().open(path, *format); });
+  return in_context(path.native(), [&] { return arrow_module().open(std::move(file), *format); });
 }
 
 // A record is its cells. A cell is its problem, its path, its extents and its parts; each string and each list has its
@@ -91,7 +92,7 @@ class TableSource final : public RecordSource {
  public:
   TableSource(const Paths& shards, const Opening& opening) {
     const std::unique_ptr<TableFile> first = open_file(shards[0]);
-    format_ = format_of(InputFile(shards[0])) == TableFormat::parquet ? "Parquet" : "Arrow";
+    format_ = format_of(InputFile(shards[0], Use::data)) == TableFormat::parquet ? "Parquet" : "Arrow";
     choose_fields(*first, opening);
     for (const fs::path& path : shards) add_shard(path);
     if (rows_ == 0) throw InputError("{}: has no samples", opening.uri);

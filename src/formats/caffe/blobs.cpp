@@ -1,19 +1,42 @@
 #include "formats/caffe/blobs.h"
 
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include <algorithm>
+#include <utility>
+
 #include "core/error.h"
-#include "formats/caffe/files.h"
+#include "storage/input_file.h"
 
 namespace convoy::caffe {
+namespace {
 
-namespace fs = std::filesystem;
+class FileStream final : public google::protobuf::io::CopyingInputStream {
+ public:
+  explicit FileStream(const InputFile& file) : file_(file) {}
 
-void read_message(const fs::path& file, std::string_view kind, google::protobuf::Message& message) {
-  std::ifstream stream = open_file(file);
-  if (fs::file_size(file) > kMaxFileBytes) throw InputError("{}: it is beyond the limit of 2 GiB", file.string());
-  if (message.ParseFromIstream(&stream)) return;
+  int Read(void* buffer, int size) override {
+    const int64_t count = std::min<int64_t>(size, file_.size() - offset_);
+    file_.read(std::exchange(offset_, offset_ + count), {static_cast<char*>(buffer), static_cast<size_t>(count)});
+    return static_cast<int>(count);
+  }
 
-  std::string start(32, '\0');
-  open_file(file).read(start.data(), std::ssize(start));
+ private:
+  const InputFile& file_;
+  int64_t offset_ = 0;
+};
+
+}  // namespace
+
+void read_message(const std::filesystem::path& file, std::string_view kind, google::protobuf::Message& message) {
+  constexpr int kPieceBytes = 1 << 20;
+  const InputFile input(file);
+  if (input.size() > int64_t{kMaxFileBytes}) throw InputError("{}: it is beyond the limit of 2 GiB", file.string());
+  FileStream stream(input);
+  google::protobuf::io::CopyingInputStreamAdaptor pieces(&stream, kPieceBytes);
+  if (message.ParseFromZeroCopyStream(&pieces)) return;
+
+  const std::string start = input.head(32);
   std::string_view cause = "or it is cut short or damaged";
   if (start.starts_with("\x89HDF")) cause = "but HDF5";
   if (start.starts_with("version https://git-lfs")) cause = "but a Git LFS pointer to one; `git lfs pull` fetches it";

@@ -9,6 +9,7 @@
 #include "formats/caffe/definition.h"
 #include "formats/caffe/files.h"
 #include "formats/caffe/solver_recipe.h"
+#include "storage/files.h"
 
 namespace convoy::caffe {
 namespace {
@@ -37,8 +38,7 @@ class SolverReader {
   /// In a folder, snapshots are named after the solver's file.
   std::string snapshot_prefix() const {
     const fs::path prefix = spec_.snapshot_prefix();
-    std::error_code ignored;
-    if (prefix.empty() || (prefix.has_filename() && !fs::is_directory(prefix, ignored))) return prefix.string();
+    if (prefix.empty() || (prefix.has_filename() && !is_folder(prefix))) return prefix.string();
     return (prefix / (file_.empty() ? "solver" : file_.stem())).string();
   }
 
@@ -79,7 +79,7 @@ class SolverReader {
     const Location where = text_.where(spec_, field);
     if (const auto found = locate(path, file_)) return read_definition(*found, findings_);
     const fs::path beside = file_.parent_path() / fs::path(path).filename();
-    if (std::error_code ignored; where.line == 0 || !fs::is_regular_file(beside, ignored)) {
+    if (where.line == 0 || !is_file(beside)) {
       findings_.fail(where, fmt::format("{} \"{}\" is not in the working directory{}", field, path,
                                         file_.empty() ? "" : ", nor in the solver's folder or any above it"));
     }

@@ -8,23 +8,13 @@
 #include <utility>
 
 #include "core/error.h"
-#include "formats/caffe/files.h"
+#include "storage/input_file.h"
 
 namespace convoy::caffe {
 namespace {
 
 /// Stops a little beyond the limit.
-std::string read_bytes(const std::filesystem::path& file) {
-  std::ifstream stream = open_file(file);
-  std::string bytes;
-  std::array<char, 1 << 14> block{};
-  while (stream && bytes.size() <= kMaxTextBytes) {
-    stream.read(block.data(), block.size());
-    bytes.append(block.data(), stream.gcount());
-  }
-  if (stream.bad()) throw InputError("{}: cannot read it", file.string());
-  return bytes;
-}
+std::string read_bytes(const std::filesystem::path& file) { return InputFile(file).head(kMaxTextBytes + 1); }
 
 /// Tells by the byte order mark or, without one, by the zero half of a first character that is ASCII.
 std::optional<std::endian> utf16_order(std::string_view bytes) {

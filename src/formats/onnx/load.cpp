@@ -6,8 +6,10 @@
 #include <cstring>
 
 #include "formats/onnx/document.h"
+#include "storage/files.h"
 #include "storage/input_file.h"
 #include "storage/number_type.h"
+#include "storage/uri.h"
 
 namespace convoy::onnx {
 namespace {
@@ -199,12 +201,13 @@ class Loader {
   /// A model from a stranger must not make weights of the user's other files, be it by a link.
   fs::path confined(std::string_view location) const {
     std::error_code ignored;
-    const fs::path path = fs::weakly_canonical(folder_ / location, ignored);
-    const fs::path relative = path.lexically_relative(folder_);
+    const bool has_links = !is_remote(folder_);
+    const fs::path path = has_links ? fs::weakly_canonical(folder_ / location, ignored) : folder_ / location;
+    const fs::path relative = path.lexically_relative(folder_).lexically_normal();
     if (relative.empty() || *relative.begin() == ".." || location.find('\0') != std::string_view::npos) {
       throw InputError("its external data {:?} lies outside the model's folder; copy it there", location);
     }
-    if (!fs::exists(path, ignored)) {
+    if (!is_there(path)) {
       throw InputError("its external data {:?} is missing; it must be copied along with the model", location);
     }
     return path;
@@ -239,7 +242,8 @@ Document load(const fs::path& file) {
     if (document.opset < kOldestOpset) {
       throw InputError("it has opset {}, and the oldest that is supported is {}", document.opset, kOldestOpset);
     }
-    document.body = Loader(fs::canonical(fs::absolute(file).parent_path())).body(graph, 0);
+    const fs::path folder = is_remote(file) ? file.parent_path() : fs::canonical(fs::absolute(file).parent_path());
+    document.body = Loader(folder).body(graph, 0);
     for (const auto& input : graph.input()) {
       if (!document.body.initializers.contains(input.name())) document.inputs.push_back(port_of(input));
     }

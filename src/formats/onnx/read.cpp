@@ -11,6 +11,7 @@
 #include "graph/ops/window.h"
 #include "graph/rewrite.h"
 #include "graph/serialize.h"
+#include "storage/files.h"
 #include "storage/input_file.h"
 
 namespace convoy::onnx {
@@ -100,8 +101,7 @@ void tell_of_guesses(const Source& source, const Variables& variables, const Not
 }  // namespace
 
 bool is_onnx(const std::filesystem::path& file) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(file, ignored)) return false;
+  if (!is_file(file)) return false;
   if (file.extension() == ".onnx") return true;
   // The first field is the number ir_version, and the second is the producer's name or another of variable length.
   const std::string head = InputFile(file).head(3);

@@ -18,8 +18,6 @@
 namespace convoy {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr int64_t kMaxMemoryBytes = int64_t{4} << 30;
 constexpr int64_t kMaxRows = int64_t{1} << 40;
 
@@ -95,7 +93,7 @@ class ArrowTable : public TableFile {
 
 class ParquetTable final : public ArrowTable {
  public:
-  explicit ParquetTable(const fs::path& path) {
+  explicit ParquetTable(InputFile file) {
     parquet::ReaderProperties properties(&pool_);
     properties.enable_buffered_stream();  // Else a column's part of a row group is read at once.
     properties.set_page_checksum_verification(true);
@@ -103,7 +101,7 @@ class ParquetTable final : public ArrowTable {
     arrow_properties.set_pre_buffer(false);
 
     parquet::arrow::FileReaderBuilder builder;
-    check(builder.Open(checked(arrow::io::ReadableFile::Open(path, &pool_)), properties));
+    check(builder.Open(open_input(std::move(file), pool_), properties));
     reader_ = checked(builder.memory_pool(&pool_)->properties(arrow_properties)->Build());
     std::shared_ptr<arrow::Schema> schema;
     check(reader_->GetSchema(&schema));
@@ -146,6 +144,9 @@ class ParquetTable final : public ArrowTable {
   static std::shared_ptr<arrow::RecordBatch> next_of(arrow::RecordBatchReader& batches) {
     try {
       return checked(batches.Next());
+    } catch (const parquet::ParquetStatusException& error) {
+      rethrow_from_input(error.status());
+      throw InputError("Arrow says: {}", error.what());
     } catch (const parquet::ParquetException& error) {
       throw InputError("Arrow says: {}", error.what());
     }
@@ -182,13 +183,16 @@ class ParquetTable final : public ArrowTable {
 };
 
 /// Arrow reads no less than a record batch, which may be the whole table. So the file is mapped while it is scanned,
-/// and its pages are let go as they are passed.
+/// and its pages are let go as they are passed. A far file cannot be, and its batches are read whole.
 class IpcTable final : public ArrowTable {
  public:
-  IpcTable(const fs::path& path, bool is_stream)
-      : file_(checked(arrow::io::MemoryMappedFile::Open(path, arrow::io::FileMode::READ))),
-        mapping_(checked(file_->ReadAt(0, checked(file_->GetSize())))),
-        is_stream_(is_stream) {
+  IpcTable(InputFile file, bool is_stream) : is_stream_(is_stream) {
+    if (file.is_direct()) {
+      file_ = checked(arrow::io::MemoryMappedFile::Open(file.path(), arrow::io::FileMode::READ));
+      mapping_ = checked(file_->ReadAt(0, checked(file_->GetSize())));
+    } else {
+      file_ = open_input(std::move(file), pool_);
+    }
     take_schema(is_stream ? open_stream({})->schema() : open_file()->schema());
   }
 
@@ -245,16 +249,18 @@ class IpcTable final : public ArrowTable {
     }
   }
 
-  void release_pages() const { ::madvise(const_cast<uint8_t*>(mapping_->data()), mapping_->size(), MADV_DONTNEED); }
+  void release_pages() const {
+    if (mapping_) ::madvise(const_cast<uint8_t*>(mapping_->data()), mapping_->size(), MADV_DONTNEED);
+  }
 
-  std::shared_ptr<arrow::io::MemoryMappedFile> file_;
+  std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::shared_ptr<arrow::Buffer> mapping_;
   bool is_stream_;
 };
 
-std::unique_ptr<TableFile> open(const fs::path& path, TableFormat format) {
-  if (format == TableFormat::parquet) return std::make_unique<ParquetTable>(path);
-  return std::make_unique<IpcTable>(path, format == TableFormat::ipc_stream);
+std::unique_ptr<TableFile> open(InputFile file, TableFormat format) {
+  if (format == TableFormat::parquet) return std::make_unique<ParquetTable>(std::move(file));
+  return std::make_unique<IpcTable>(std::move(file), format == TableFormat::ipc_stream);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <arrow/io/type_fwd.h>
 #include <arrow/result.h>
 #include <arrow/type_fwd.h>
 
@@ -10,10 +11,17 @@
 
 namespace convoy {
 
+/// For a file that Arrow cannot open itself.
+std::shared_ptr<arrow::io::RandomAccessFile> open_input(InputFile file, arrow::MemoryPool& pool);
+/// If the status stands for what such a file threw, throws that.
+void rethrow_from_input(const arrow::Status& status);
+
 /// Throws an `Error` unless the status is good.
 template <typename Error = InputError>
 void check(const arrow::Status& status) {
-  if (!status.ok()) throw Error("Arrow says: {}", status.message());
+  if (status.ok()) return;
+  rethrow_from_input(status);
+  throw Error("Arrow says: {}", status.message());
 }
 
 template <typename Error = InputError, typename T>
