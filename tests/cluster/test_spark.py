@@ -14,7 +14,7 @@ DEADLINE = 3600  # Seconds. It only turns a hang into a failure.
 
 @pytest.mark.parametrize(
     ("environment", "chosen"),
-    [("environment.yml", ""), ("spark35-environment.yml", "pipeline")],
+    [("environment.yml", ""), ("spark35-environment.yml", "tags")],
     ids=["spark4", "spark35"],
 )
 def test_convoy_spark(environment, chosen, program, hdfs, tmp_path):

@@ -52,12 +52,12 @@ def readable(frame: DataFrame, name: str, shape: Sequence[int] | None = None) ->
     )
 
 
-def bytes_of(column: Column, kind: t.DataType) -> Column:
-    """About what a value takes in Arrow, judging an array by its first element."""
+def bytes_of(value: str, kind: t.DataType) -> str:
+    """About what a value takes in Arrow, judging an array by its first element. Takes SQL, and gives SQL."""
     if isinstance(kind, t.StructType):
-        return sum((bytes_of(column[field.name], field.dataType) for field in kind.fields), sql.lit(0))
+        return " + ".join(bytes_of(f"{value}.{field.name}", field.dataType) for field in kind.fields)
     if isinstance(kind, t.ArrayType):
-        return 4 + sql.greatest(sql.size(column), sql.lit(0)) * bytes_of(sql.get(column, 0), kind.elementType)
+        return f"4L + greatest(size({value}), 0) * ({bytes_of(f'get({value}, 0)', kind.elementType)})"
     if isinstance(kind, t.BinaryType | t.StringType):
-        return 4 + sql.coalesce(sql.octet_length(column), sql.lit(0)).cast("long")
-    return sql.lit(_WIDTHS.get(type(kind), 8)).cast("long")
+        return f"4L + coalesce(octet_length({value}), 0)"
+    return f"{_WIDTHS.get(type(kind), 8)}L"

@@ -71,7 +71,7 @@ class _Survey:
         frame = rows.frame.select(
             *(readable(rows.frame, name, rows.shapes.get(name)).alias(alias) for alias, name in carried.items())
         )
-        size = sum(bytes_of(sql.col(column.name), column.dataType) for column in frame.schema)
+        size = sql.expr(" + ".join(bytes_of(column.name, column.dataType) for column in frame.schema))
         needed = [alias for alias, name in carried.items() if name != "id"]
         self._is_whole = functools.reduce(operator.and_, (sql.col(alias).isNotNull() for alias in needed))
         self._frame = frame.withColumn("hash", sql.xxhash64(*carried))

@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from convoy._engine import Log
-from convoy.errors import RunError
+from convoy.errors import RunError, Stopped
 from convoy.spark.link import PROTOCOL, Address, Closed, Link, inside
 from convoy.spark.mirror import files_in
 from convoy.spark.pmi import KeyValueSpace
 
 _GREETING_BYTES = 1024
 _GREETING_SECONDS = 10
-_GRACE_SECONDS = 5  # For ranks that fail together to tell of it, before they are ended.
+_GRACE_SECONDS = 2  # For the rank that caused a failure to tell of it, before all are ended.
 _PORTS_TRIED = 16  # As Spark does, so that jobs can run side by side.
 
 
@@ -115,10 +115,11 @@ class Hub:
             link.socket.settimeout(None)
             if greeting["protocol"] != PROTOCOL:
                 self._fail(RunError("the executors have another release of Convoy than the driver"))
-            elif greeting["role"] == "pmi":
-                self._space.serve(link.stream)
-            else:
+            elif greeting["role"] == "task":
                 self._end(self._attend(link, greeting["rank"]))
+            elif request := self._space.serve(link.stream):
+                self._closed.wait(_GRACE_SECONDS)  # MPI leaves it to the launcher to end the rank, though most exit.
+                self._end(Ending(greeting["rank"], "an executor", RunError.status, tail=[f"MPI said: {request}"]))
 
     def _attend(self, link: Link, rank: int) -> Ending:
         host = "an executor"
@@ -169,7 +170,8 @@ class Hub:
             is_last = len(self.endings) == len(self._gathered)
         if ending.status == 0 and not is_last:
             return
-        # Rank 0 has the verdict, and may first have a checkpoint to send.
-        if ending.status is not None and ending.status > 0 and ending.rank != 0 and not ending.output and not is_last:
-            self._closed.wait(None if ending.status == 75 else _GRACE_SECONDS)
+        if ending.status is not None and not is_last:
+            # One that leaves in silence leaves the verdict to rank 0, which may first have a checkpoint to send.
+            is_orderly = ending.status == Stopped.status or (ending.status > 0 and not ending.output and not ending.tail)
+            self._closed.wait(None if is_orderly and ending.rank != 0 else _GRACE_SECONDS)
         self._hang_up()

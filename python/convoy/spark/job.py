@@ -119,7 +119,7 @@ def _with_resources(context: SparkContext, arguments: Sequence[Argument]) -> lis
 
 @contextlib.contextmanager
 def _held(mirror: Path | None) -> Iterator[None]:
-    """Takes the lock that the engine would."""
+    """Takes the lock that the engine would. Rank 0 gets all that the folder holds, so that must be only a run."""
     with contextlib.ExitStack() as stack:
         try:
             if mirror:
@@ -129,6 +129,8 @@ def _held(mirror: Path | None) -> Iterator[None]:
             raise InputError(f"{mirror}: another job is using this folder") from None
         except OSError as error:
             raise InputError(f"{mirror}: the driver cannot keep the run there: {error.strerror}") from None
+        if mirror and not (mirror / "run.json").exists() and files_in(mirror):
+            raise InputError(f"{mirror}: holds files, but no run; give an empty folder or a new one")
         yield
 
 
@@ -142,9 +144,9 @@ def _attempt(hub: Hub, spark: SparkSession, plan: Plan, dealt: Deal | None) -> d
             raise hub.failure from None
         if _BARRIER_FAILURE not in text:
             raise  # Cancelled, or the DataFrame itself failed.
-        if any(ending.status not in (None, 0) and ending.output for ending in hub.endings[:1]):
-            return judge(hub.endings[:1])  # A task that came later found the driver's port closed.
-        if "Traceback" in text:
+        if "Traceback" in text:  # A task could not start, or could not reach the driver.
+            if hub.endings:
+                return judge(hub.endings)  # That was because another had failed already.
             raise RunError(_last_line_of_traceback(text)) from error
         reason = text.partition("finished unsuccessfully.")[2] or text.partition(_BARRIER_FAILURE)[2]
         raise lost_executor(reason.strip().split("\n\tat ")[0].replace("\n", " ")[:1000], hub.endings) from None

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 import pyspark.ml
 from pyspark import SparkContext
 from pyspark.ml.functions import array_to_vector
@@ -72,6 +73,10 @@ class Model(pyspark.ml.Model, ModelParams, MLReadable["Model"], MLWritable):
             if name.lower() in taken:
                 raise InputError(f"the column {name!r} exists already; drop it, or have the Model use another name")
             taken.append(name.lower())
+
+        if blobs := self.value_of("features"):  # A wrong name is better refused here than in every task.
+            with scoring.loaded(self._weights, threads=1) as engine:
+                engine.score(pa.nulls(1, pa.binary()), blobs)
 
         shape = self.value_of("inputShape")
         samples = readable(dataset, self.value_of("inputCol"), shape)

@@ -18,20 +18,18 @@ class KeyValueSpace:
         self._values: dict[str, str] = {}
         self._barrier = threading.Barrier(size)
 
-    def serve(self, stream: BufferedIOBase) -> None:
-        """Answers one rank until it has gone, or until close()."""
+    def serve(self, stream: BufferedIOBase) -> str | None:
+        """Answers one rank until it has gone. Returns a request that has no answer, as "abort" has none."""
         while line := stream.readline(_MAX_LINE):
             words = (word.partition("=") for word in line.decode("latin-1").split())
-            try:
-                answer = self._answer({key: value for key, _, value in words})
-            except threading.BrokenBarrierError:
-                return
-            if answer is None:
-                return
+            if (answer := self._answer({key: value for key, _, value in words})) is None:
+                return line.decode("latin-1").strip()
             stream.write(f"cmd={answer}\n".encode("latin-1"))
             stream.flush()
+        return None
 
     def close(self) -> None:
+        """Those who wait in the barrier get a BrokenBarrierError."""
         self._barrier.abort()
 
     def _answer(self, request: dict[str, str]) -> str | None:
@@ -58,4 +56,4 @@ class KeyValueSpace:
                 return "barrier_out rc=0"
             case {"cmd": "finalize"}:
                 return "finalize_ack rc=0"
-        return None  # After "abort" the rank exits, and its task reports that.
+        return None

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from convoy import _engine
-from convoy.errors import Error, InputError, RunError
+from convoy.errors import Error, RunError
 from convoy.spark.link import Address, Closed, Link
 from convoy.spark.mirror import Mirror
 from convoy.spark.spool import Table, spool
@@ -49,11 +49,12 @@ def run_task(plan: Plan, rank: int, gpus: Sequence[str] = (), batches: Iterable[
         try:
             with tempfile.TemporaryDirectory(prefix="convoy-", dir=_local_folder()) as folder:
                 ending = _Task(plan, rank, link, Path(folder).absolute()).run(gpus, batches)
-        except (Error, OSError) as error:
-            is_input = isinstance(error, InputError)
-            message = f"rank {rank} on {socket.gethostname()}: {error}"
-            verdict = {"error": {"kind": "input" if is_input else "run", "message": message, "final": True}}
-            ending = {"status": InputError.status if is_input else RunError.status, "output": json.dumps(verdict)}
+        except Closed:
+            raise
+        except Exception as error:
+            message = f"rank {rank} on {socket.gethostname()}: {error if isinstance(error, Error) else repr(error)}"
+            verdict = {"error": {"kind": "run", "message": message, "final": True}}
+            ending = {"status": RunError.status, "output": json.dumps(verdict)}
         link.send(ending)
 
 

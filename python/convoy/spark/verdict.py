@@ -1,6 +1,7 @@
 """What became of an attempt, judging by how its tasks ended."""
 
 import re
+import signal
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,12 +29,12 @@ def lost_executor(reason: str, endings: Sequence[Ending]) -> Fault:
 
 def judge(endings: Sequence[Ending]) -> dict[str, Any]:
     """The command's report, or else an exception for the first cause. A rank that dies takes others with it, so a death
-    comes before any error."""
-    for ending in endings:
+    comes before any error, and one from outside before a crash."""
+    for ending in sorted(endings, key=lambda ending: ending.status not in (None, -signal.SIGKILL)):
         if ending.status is None:
             raise lost_executor("", endings)
         if ending.status < 0:
-            advice = f". {_MEMORY}" if ending.status == -9 else ""
+            advice = f". {_MEMORY}" if ending.status == -signal.SIGKILL else ""
             raise Fault(f"rank {ending.rank} on {ending.host} {_engine.describe_exit(ending.status)}{advice}")
 
     failed = [ending for ending in endings if ending.status != 0]

@@ -15,6 +15,7 @@ from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.evaluation import MulticlassClassificationEvaluator, MultilabelClassificationEvaluator
 from pyspark.ml.feature import StandardScaler
 from pyspark.ml.functions import array_to_vector
+from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
 from pyspark.sql import functions as sql
 
@@ -140,6 +141,8 @@ def test_tags_with_validation_for_a_solver_that_states_no_shape(spark, tmp_path)
 
     with pytest.raises(convoy.InputError, match="column 'prediction' exists already"):
         model.transform(scored)
+    with pytest.raises(convoy.InputError, match="fc7"):
+        model.copy({model.features: ["fc7"]}).transform(frame)
     path = (tmp_path / "saved").as_uri()
     model.save(path)
     with pytest.raises(convoy.InputError, match="exists already"):
@@ -149,3 +152,22 @@ def test_tags_with_validation_for_a_solver_that_states_no_shape(spark, tmp_path)
     metadata.with_name(f".{metadata.name}.crc").unlink()
     with pytest.raises(convoy.InputError, match="is of version 2"):
         Model.load(path)
+
+
+def test_nested_arrays_are_segmented_and_sparse_vectors_scored(spark, tmp_path):
+    images = samples()[0].reshape(-1, 1, 6, 6)
+    masks = (images[:, 0] > 1).astype(int)
+    rows = list(zip(images.tolist(), masks.tolist(), strict=True))
+    frame = spark.createDataFrame(rows, "features array<array<array<float>>>, label array<array<int>>")
+    trainer = small_trainer(tmp_path, solverFields={"base_lr": 0.1}, augment="none")
+    lines = (tmp_path / "net.prototxt").read_text().splitlines()[:3]
+    (tmp_path / "net.prototxt").write_text("\n".join(lines).replace("3 kernel_size: 3", "2 kernel_size: 1"))
+    model = trainer.fit(frame)
+    maps = np.array([row.prediction for row in model.transform(frame).collect()])
+    assert np.mean(maps == masks.reshape(200, 36)) > 0.97
+
+    vectors = spark.createDataFrame([(Vectors.sparse(36, {7: 5}),), (None,), (Vectors.dense([1, 2]),)], ["features"])
+    sparse, null, short = model.transform(vectors.coalesce(1)).collect()
+    assert np.flatnonzero(sparse.prediction).tolist() == [7]
+    assert "it is null" in null.error
+    assert "[2]" in short.error

@@ -65,6 +65,8 @@ def test_what_is_wrong_is_named(spark, tmp_path):
         small_trainer(tmp_path, inputCol="content").fit(frame)
     with pytest.raises(convoy.InputError, match="column 'label' holds date"):
         small_trainer(tmp_path).fit(frame.withColumn("label", sql.current_date()))
+    with pytest.raises(convoy.InputError, match="holds files, but no run"):
+        small_trainer(tmp_path, out=tmp_path).fit(frame)
     with pytest.raises(TypeError, match="did you mean 'numWorkers'"):
         Trainer(num_workers=2)
     stray = small_frame(spark, [([0.0] * 36, 9)]).withColumn("path", sql.format_string("photo-%d", "label"))
