@@ -47,7 +47,7 @@ class Job:
 
 JOBS = {
     "lenet": Job("lenet", "L", size=28, batch=64, steps=600, compiles=False),
-    "resnet18": Job("resnet18", "RGB", size=112, batch=32, steps=20, compiles=True),
+    "resnet18": Job("resnet18", "RGB", size=64, batch=32, steps=30, compiles=True),
 }
 
 
@@ -128,7 +128,7 @@ def main() -> None:
     parser.add_argument("nets", nargs="*", choices=JOBS, metavar="NET", help=f"of {', '.join(JOBS)} (default: all)")
     parser.add_argument("--workers", type=int, default=2, help="ranks, and executors (default: 2)")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--rows", type=int, default=4096)
+    parser.add_argument("--rows", type=int, default=2048)
     parser.add_argument("--steps", type=int, help="in place of each net's own")
     parser.add_argument("--size", type=int, help="likewise")
     args = parser.parse_args()

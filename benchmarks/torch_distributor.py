@@ -43,7 +43,7 @@ def train(name: str, classes: int, batch: int, steps: int, rate: float, compiled
     head, last = list(model.named_children())[-1]
     setattr(model, head, nn.Linear(last.in_features, classes))
     model = model.to(memory_format=torch.channels_last)
-    parallel = nn.parallel.DistributedDataParallel(model, broadcast_buffers=False, gradient_as_bucket_view=True)
+    parallel = nn.parallel.DistributedDataParallel(model, forward_sync_buffers=False, gradient_as_bucket_view=True)
     forward = torch.compile(parallel, dynamic=False) if compiled else parallel
     optimizer = net.optimizer(model.parameters(), rate, weight_decay=net.weight_decay, fused=True)
 
