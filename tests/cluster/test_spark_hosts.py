@@ -1,4 +1,4 @@
-"""The ranks of a Spark job on separate hosts. Spark's executors share one in the other tests, so plain processes stand in."""
+"""The ranks of a Spark job on separate hosts. Plain processes stand in for the tasks."""
 
 import json
 import os

@@ -172,6 +172,8 @@ class Hub:
             return
         if ending.status is not None and not is_last:
             # One that leaves in silence leaves the verdict to rank 0, which may first have a checkpoint to send.
-            is_orderly = ending.status == Stopped.status or (ending.status > 0 and not ending.output and not ending.tail)
+            is_orderly = ending.status == Stopped.status or (
+                ending.status > 0 and not ending.output and not ending.tail
+            )
             self._closed.wait(None if is_orderly and ending.rank != 0 else _GRACE_SECONDS)
         self._hang_up()

@@ -10,7 +10,8 @@ from convoy.spark.link import Link
 def files_in(folder: Path) -> dict[str, Path]:
     """By their names within it, and without the engine's lock and unfinished files. run.json marks a run and comes
     first; manifests commit checkpoints, and come last."""
-    paths = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names if ".convoy-" not in name]
+    walk = os.walk(folder, followlinks=True)
+    paths = [Path(parent, name) for parent, _, names in walk for name in names if ".convoy-" not in name]
     paths.sort(key=lambda path: (path.name != "run.json", path.match("checkpoints/*.json"), path))
     return {path.relative_to(folder).as_posix(): path for path in paths}
 

@@ -1,5 +1,6 @@
 """The Estimator."""
 
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ _ID_COLUMNS = ("id", "path")
 
 
 def _has_scheme(path: str) -> bool:
-    return "://" in path or path.startswith("file:/")
+    return re.match(r"[a-z][a-z0-9+-]*:/", path) is not None
 
 
 def _file_argument(value: str | list[str]) -> Argument:

@@ -1,6 +1,5 @@
 """What became of an attempt, judging by how its tasks ended."""
 
-import re
 import signal
 from collections.abc import Sequence
 from typing import Any
@@ -22,9 +21,10 @@ class Fault(RunError):  # noqa: N818
 def lost_executor(reason: str, endings: Sequence[Ending]) -> Fault:
     """Takes what Spark has to say, if anything."""
     lost = next((f"rank {one.rank} on {one.host}" for one in endings if one.status is None), "a task")
-    if re.search(r"\b137\b|memory limit|OOM", reason):
-        reason += f". Exit code 137 means that it was killed, mostly for want of memory. {_MEMORY}"
-    return Fault(f"{lost} was lost with its executor or its Python worker" + (f": {reason}" if reason else ""))
+    return Fault(
+        f"{lost} was lost with its executor or its Python worker{f' ({reason})' if reason else ''}. If the cluster "
+        f"reports exit code 137, it was killed, most likely for want of memory. {_MEMORY}"
+    )
 
 
 def judge(endings: Sequence[Ending]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What clusters and tables do to a job."""
 
 import os
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -92,18 +93,23 @@ def test_a_cancelled_job_leaves_no_process_and_no_file(spark, application, tmp_p
     wait_until(lambda: not any(map(is_alive, engines)) and not any(map(Path.exists, folders)))
 
 
-def test_a_rank_that_is_killed_is_explained(spark, tmp_path):
-    trainer = small_trainer(tmp_path, epochs=ENDLESS, out=tmp_path / "run", maxRestarts=0)
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [(signal.SIGKILL, r"^rank 1 on .* 137.*spark.executor.memoryOverhead"), (signal.SIGSTOP, "rank 1 on")],
+    ids=["killed", "frozen"],
+)
+def test_a_rank_that_fails_is_named(spark, tmp_path, fault, message):
+    trainer = small_trainer(tmp_path, epochs=ENDLESS, out=tmp_path / "run", maxRestarts=0, timeout=3)
     with ThreadPoolExecutor(1) as thread:
         job = thread.submit(trainer.fit, small_frame(spark))
         wait_until(lambda: job.done() or has_checkpoint(tmp_path / "run"))
-        os.kill(find_rank(os.getpid(), 1), signal.SIGKILL)
-        with pytest.raises(convoy.RunError, match=r"rank 1 on .* 137.*spark.executor.memoryOverhead"):
+        os.kill(find_rank(os.getpid(), 1), fault)
+        with pytest.raises(convoy.RunError, match=message):
             job.result(DEADLINE)
     assert ranks() == []
 
 
-def test_a_lost_executor_costs_only_the_time_since_the_last_checkpoint(spark, tmp_path):
+def test_a_lost_executor_costs_only_the_time_since_the_last_checkpoint(spark, tmp_path, capsys):
     """It is that of rank 0, with the only run directory that the cluster has."""
     trainer = small_trainer(tmp_path, epochs=400, solverFields={"snapshot": 500})
     calm = trainer.fit(small_frame(spark))
@@ -113,6 +119,7 @@ def test_a_lost_executor_costs_only_the_time_since_the_last_checkpoint(spark, tm
         engines = ranks()
         os.kill(executor_of(find_rank(os.getpid(), 0)), signal.SIGKILL)
         model = job.result(DEADLINE)
+    assert re.search(r"was lost with its executor .* 137.*memoryOverhead", capsys.readouterr().err)
     assert model.summary.report["restarts"] >= 1
     assert 500 <= model.summary.report["first_iteration"] < 5000
     assert model.summary.history == calm.summary.history
