@@ -6,6 +6,7 @@
 #include <memory>
 #include <new>
 #include <optional>
+#include <string_view>
 
 #include "cli/parser.h"
 #include "launch/agent.h"
@@ -13,9 +14,18 @@
 #include "launch/job.h"
 #include "launch/stop.h"
 #include "launch/supervisor.h"
+#include "storage/uri.h"
 
 namespace convoy::cli {
 namespace {
+
+/// path_of() refuses a URI with keys in it. It must see the word first, before any message can repeat it.
+void expect_no_keys(std::string_view word) {
+  for (const std::string_view start : {"s3://", "s3a://"}) {
+    for (size_t at = word.find(start); at != std::string_view::npos; at = word.find(start, at + 1))
+      path_of(word.substr(at));
+  }
+}
 
 /// For a catch block. There is none if the exception only tells of another rank's failure.
 std::optional<Failure> current_failure() {
@@ -59,6 +69,7 @@ class Program {
   /// Misuse is told only once the ranks have joined, like any other error.
   void read_words() {
     try {
+      std::ranges::for_each(words_, expect_no_keys);
       std::variant<Invocation, Report> parsed = parse(words_);
       if (auto* invocation = std::get_if<Invocation>(&parsed)) invocation_ = std::move(*invocation);
       if (auto* answer = std::get_if<Report>(&parsed)) answer_ = std::move(*answer);

@@ -164,6 +164,8 @@ def hdfs_site(folder: Path, rpc_ports: list[int], http_ports: list[int], https_p
             "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider"
         ),
         "dfs.replication": 1,
+        "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 20,  # Else closing a file may take 0.4 s.
+        "dfs.client.block.write.locateFollowingBlock.retries": 12,
         "dfs.blocksize": 16 << 20,
         "dfs.ls.limit": 100,  # So that small folders are listed in pages too.
         "dfs.namenode.safemode.threshold-pct": 0,
@@ -177,14 +179,14 @@ def hdfs_site(folder: Path, rpc_ports: list[int], http_ports: list[int], https_p
 
 @contextmanager
 def running_hdfs(folder: Path, settings: Mapping[str, object] = {}, java_options: list[str] = []) -> Iterator[Hadoop]:  # noqa: B006
-    """`settings` go into core-site.xml."""
+    """`settings` go into both core-site.xml and hdfs-site.xml."""
     conf = folder / "conf"
     conf.mkdir(exist_ok=True)
     ports = free_ports(6)
     rpc, http, https = ports[:2], ports[2:4], ports[4:]
     core = {"fs.defaultFS": f"hdfs://{NAMESERVICE}", "hadoop.tmp.dir": folder / "tmp"}
     write_site(conf / "core-site.xml", core | dict(settings))
-    write_site(conf / "hdfs-site.xml", hdfs_site(folder, rpc, http, https))
+    write_site(conf / "hdfs-site.xml", hdfs_site(folder, rpc, http, https) | dict(settings))
     (folder / "log4j.properties").write_text(LOGGING)
 
     small = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true"]

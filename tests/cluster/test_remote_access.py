@@ -173,6 +173,22 @@ def test_keys_for_s3_come_from_files_too(convoy, in_s3, tmp_path, monkeypatch):
     assert in_s3.names() == ["test.h5", "x.tar"]
 
 
+@pytest.mark.parametrize("remote", ["in_s3"], indirect=True)
+def test_keys_may_be_renewed_during_a_job(convoy, remote, proxy, tmp_path, monkeypatch):
+    write_job(tmp_path)
+    remote.put(tmp_path / "test.h5")
+    keys = tmp_path / "keys"
+    profile = "[default]\naws_access_key_id = {}\naws_secret_access_key = {}\n"
+    keys.write_text(profile.format("EXPIRED", "expired"))
+    use(monkeypatch, {"AWS_SHARED_CREDENTIALS_FILE": keys, "AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""})
+
+    def renew(_):
+        keys.write_text(profile.format(*READER))
+
+    proxy.rule = renew
+    assert rows_in(convoy, remote.through(proxy, monkeypatch) + "/test.h5") == 23
+
+
 def test_secrets_are_never_shown(convoy, in_s3, tmp_path, monkeypatch):
     write_job(tmp_path)
     in_s3.put(tmp_path / "train.h5")

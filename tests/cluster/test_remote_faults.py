@@ -3,7 +3,6 @@
 import itertools
 import re
 import signal
-import threading
 
 import h5py
 import numpy as np
@@ -47,23 +46,26 @@ def blocks(stage):
     return [file for file in stage.glob("*/*") if file.name != "ledger"]
 
 
-def on_request(proxy, wanted, number, act):
-    """Calls `act` before the wanted request of that number goes on, and has its result for a fault."""
-    count = itertools.count(1)
-    proxy.rule = lambda request: act() if wanted(request) and next(count) == number else None
+def kill_at(convoy, arguments, proxy, wanted, number, stalls=1):
+    """Stalls the wanted requests from that number on, and kills the job when so many are stalled."""
+    seen = []
 
+    def rule(request):
+        if not wanted(request):
+            return None
+        seen.append(request)
+        return "stall" if len(seen) >= number else None
 
-def kill_at(convoy, arguments, proxy, wanted, number):
-    arrived = threading.Event()
-    on_request(proxy, wanted, number, lambda: arrived.set() or "stall")
+    proxy.rule = rule
     with convoy.started(*arguments) as job:
-        wait_until(lambda: arrived.is_set() or job.poll() is not None)
+        wait_until(lambda: len(seen) >= number + stalls - 1 or job.poll() is not None)
         job.kill()
         assert job.wait(DEADLINE) == -signal.SIGKILL, job.stderr.read()
+    proxy.rule = lambda _: None
 
 
 def test_later_epochs_ranks_and_jobs_read_nothing_from_hdfs(convoy, in_hdfs, tmp_path, stage):
-    """By the NameNodes' own audit log."""
+    """By the NameNodes' own audit log, where a read is two opens: its own, and the DataNode's."""
     write_rows(tmp_path)
     (tmp_path / "files").mkdir()
     for row in range(8):
@@ -77,9 +79,9 @@ def test_later_epochs_ranks_and_jobs_read_nothing_from_hdfs(convoy, in_hdfs, tmp
         convoy(*arguments)
         return [entry["cmd"] for entry in in_hdfs.server.audit()[before:] if in_hdfs.key in entry["src"]]
 
-    assert asked(*train(f"{in_hdfs.uri}/x.npy", epochs=3), "--workers", 2).count("open") == 3
+    assert asked(*train(f"{in_hdfs.uri}/x.npy", epochs=3), "--workers", 2).count("open") == 2 * 3
     files = ["train", "solver.prototxt", "--data", f"{in_hdfs.uri}/files,eight.npy", "--epochs"]
-    assert asked(*files, 3).count("open") == 8
+    assert asked(*files, 3).count("open") == 2 * 8
     one_epoch = asked(*files, 1)
     assert "open" not in one_epoch
     assert asked(*files, 5) == one_epoch
@@ -128,7 +130,8 @@ def test_a_file_that_changes_ends_the_run(convoy, remote, proxy, tmp_path, monke
     remote.put(tmp_path / "x.npy")
     write_rows(tmp_path, seed=1)
     x = remote.through(proxy, monkeypatch) + "/x.npy"
-    on_request(proxy, lambda request: request.reads, 2, lambda: remote.put(tmp_path / "x.npy"))
+    reads = itertools.count(1)
+    proxy.rule = lambda request: remote.put(tmp_path / "x.npy") if request.reads and next(reads) == 2 else None
     assert f"{x}: was changed" in convoy.fails(*train(x), "--skip-bad", 100, status=1)
 
 
@@ -150,8 +153,9 @@ def test_a_kill_during_staging_leaves_nothing_that_misleads(convoy, remote, prox
     write_rows(tmp_path)
     remote.put(tmp_path / "x.npy")
     x = remote.through(proxy, monkeypatch) + "/x.npy"
-    kill_at(convoy, train(x), proxy, lambda request: request.reads, 2)
-    assert any(file.suffix == ".part" for file in blocks(stage))
+    kill_at(convoy, train(x), proxy, lambda request: request.reads, 2, stalls=2)
+    # The job had one thread to read with, so the other block was being fetched in the background.
+    assert sorted(file.suffix for file in blocks(stage)) == ["", ".part", ".part"]
     assert convoy(*train(x))["loss"] == convoy(*train("x.npy"))["loss"]
     assert [file.suffix for file in blocks(stage)] == [""] * 3
 

@@ -69,7 +69,7 @@ def test_one_job_at_a_time_holds_the_folder(convoy, remote, tmp_path, monkeypatc
         convoy(*train(out, **quiet))
         before = remote.names("run/checkpoints"), remote.read("run/metrics.jsonl")
         first.terminate()
-        assert b"has taken over" in first.communicate(timeout=DEADLINE)[1]
+        assert "has taken over" in first.communicate(timeout=DEADLINE)[1]
     assert first.returncode == 1
     assert (remote.names("run/checkpoints"), remote.read("run/metrics.jsonl")) == before
     assert remote.names("run/attempt-1") == ["run.json"]

@@ -1,5 +1,7 @@
 #include "storage/remote/s3.h"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -39,6 +41,18 @@ std::string piece_of(const Content& content, int64_t offset, int64_t most) {
   std::string bytes(std::min(most, content.size - offset), '\0');
   content.read(offset, bytes);
   return bytes;
+}
+
+/// By which the server refuses a body that was damaged on its way. The signature covers its SHA-256, but not every
+/// server checks that.
+std::string digest_header(std::string_view body) {
+  std::array<unsigned char, 16> digest{};
+  std::array<unsigned char, 25> base64{};
+  if (EVP_Digest(body.data(), body.size(), digest.data(), nullptr, EVP_md5(), nullptr) != 1) {
+    throw RunError("OpenSSL gives no MD5");
+  }
+  EVP_EncodeBlock(base64.data(), digest.data(), digest.size());
+  return fmt::format("Content-MD5: {}", reinterpret_cast<const char*>(base64.data()));
 }
 
 class S3 final : public Store {
@@ -82,7 +96,6 @@ class S3 final : public Store {
     if (!is_same) throw_changed(file.uri);
   }
 
-  /// The signature covers each body's SHA-256, so the server refuses one that was damaged on its way.
   void write(const Place& file, const Content& content, IfExists if_exists) override {
     if (content.size > kPartBytes && if_exists == IfExists::replace) return write_parts(file, content);
     const std::string bytes = piece_of(content, 0, content.size);
@@ -120,6 +133,7 @@ class S3 final : public Store {
     request.region = used.region;
     request.key = used.key;
     request.secret = used.secret;
+    if (request.method == "PUT") request.headers.push_back(digest_header(request.body));
     if (!used.token.empty()) request.headers.push_back("x-amz-security-token: " + used.token);
     Response response = send(request);
     retrying_.note_answer();
@@ -153,7 +167,7 @@ class S3 final : public Store {
         code.empty() ? fmt::format("HTTP status {}", response.status)
                      : quotable(code + ": " + text_at(response, "Error/Message"), {used.secret, used.token});
     constexpr auto kPassing =
-        std::to_array<std::string_view>({"RequestTimeout", "IncompleteBody", "XAmzContentSHA256Mismatch",
+        std::to_array<std::string_view>({"RequestTimeout", "IncompleteBody", "BadDigest", "XAmzContentSHA256Mismatch",
                                          "ConditionalRequestConflict", "OperationAborted"});
     if (response.is_transient() || std::ranges::count(kPassing, code) > 0) throw Transient("{}", cause);
     if (response.status != 401 && response.status != 403) throw InputError("S3 refuses: {}", cause);

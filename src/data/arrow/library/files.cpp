@@ -101,7 +101,7 @@ class ParquetTable final : public ArrowTable {
     arrow_properties.set_pre_buffer(false);
 
     parquet::arrow::FileReaderBuilder builder;
-    check(builder.Open(open_input(std::move(file), pool_), properties));
+    check(builder.Open(open_input(std::move(file)), properties));
     reader_ = checked(builder.memory_pool(&pool_)->properties(arrow_properties)->Build());
     std::shared_ptr<arrow::Schema> schema;
     check(reader_->GetSchema(&schema));
@@ -191,7 +191,7 @@ class IpcTable final : public ArrowTable {
       file_ = checked(arrow::io::MemoryMappedFile::Open(file.path(), arrow::io::FileMode::READ));
       mapping_ = checked(file_->ReadAt(0, checked(file_->GetSize())));
     } else {
-      file_ = open_input(std::move(file), pool_);
+      file_ = open_input(std::move(file));
     }
     take_schema(is_stream ? open_stream({})->schema() : open_file()->schema());
   }

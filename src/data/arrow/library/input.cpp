@@ -2,6 +2,7 @@
 
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/memory_pool.h>
 
 #include <algorithm>
 #include <exception>
@@ -10,6 +11,8 @@
 
 namespace convoy {
 namespace {
+
+constexpr int64_t kMaxReadBytes = int64_t{4} << 30;
 
 /// Carries an exception through Arrow, so that a lost server is not taken for a damaged file.
 struct Thrown final : arrow::StatusDetail {
@@ -21,7 +24,7 @@ struct Thrown final : arrow::StatusDetail {
 
 class Input final : public arrow::io::RandomAccessFile {
  public:
-  Input(InputFile file, arrow::MemoryPool& pool) : file_(std::move(file)), pool_(pool) {}
+  explicit Input(InputFile file) : file_(std::move(file)) {}
 
   arrow::Status Close() override { return arrow::Status::OK(); }
   bool closed() const override { return false; }
@@ -43,8 +46,11 @@ class Input final : public arrow::io::RandomAccessFile {
     return arrow::Status(arrow::StatusCode::IOError, error.what(), std::make_shared<Thrown>());
   }
 
+  /// A thread of Arrow's may keep the buffer after the table has gone, so it cannot come from the table's pool.
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t count) override {
-    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer, arrow::AllocateBuffer(available(count), &pool_));
+    if (available(count) > kMaxReadBytes) return arrow::Status::Invalid("a batch is beyond the limit of 4 GiB");
+    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer,
+                          arrow::AllocateBuffer(available(count), arrow::system_memory_pool()));
     ARROW_RETURN_NOT_OK(Read(buffer->size(), buffer->mutable_data()));
     return buffer;
   }
@@ -55,14 +61,13 @@ class Input final : public arrow::io::RandomAccessFile {
   }
 
   InputFile file_;
-  arrow::MemoryPool& pool_;
   int64_t position_ = 0;
 };
 
 }  // namespace
 
-std::shared_ptr<arrow::io::RandomAccessFile> open_input(InputFile file, arrow::MemoryPool& pool) {
-  return std::make_shared<Input>(std::move(file), pool);
+std::shared_ptr<arrow::io::RandomAccessFile> open_input(InputFile file) {
+  return std::make_shared<Input>(std::move(file));
 }
 
 void rethrow_from_input(const arrow::Status& status) {

@@ -12,7 +12,7 @@
 namespace convoy {
 
 /// For a file that Arrow cannot open itself.
-std::shared_ptr<arrow::io::RandomAccessFile> open_input(InputFile file, arrow::MemoryPool& pool);
+std::shared_ptr<arrow::io::RandomAccessFile> open_input(InputFile file);
 /// If the status stands for what such a file threw, throws that.
 void rethrow_from_input(const arrow::Status& status);
 
