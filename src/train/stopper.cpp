@@ -9,7 +9,7 @@ namespace convoy {
 namespace {
 
 // For the ranks to exit, and a batch script to requeue itself.
-constexpr double kSlackShare = 0.05;
+constexpr double kSlackShare = 0.1;
 constexpr double kMaxSlackSeconds = 30;
 
 constexpr std::chrono::seconds kTestGrace(2);
