@@ -8,11 +8,10 @@
 namespace convoy {
 namespace {
 
-// For the ranks to exit, and a batch script to requeue itself.
-constexpr double kSlackShare = 0.1;
-constexpr double kMaxSlackSeconds = 30;
-
 constexpr std::chrono::seconds kTestGrace(2);
+
+/// The part of the seconds left that is kept for the ranks to exit, and for a batch script to requeue itself.
+double slack_in(double left) { return std::min({1 + left / 20, left / 2, 30.0}); }
 
 std::optional<double> seconds_left(std::optional<double> time_limit, const Context& context) {
   if (time_limit) return *time_limit > 0 ? std::optional(remainder_of(*time_limit)) : std::nullopt;
@@ -25,7 +24,7 @@ std::optional<double> seconds_left(std::optional<double> time_limit, const Conte
 
 Stopper::Stopper(std::optional<double> time_limit, const Context& context) {
   if (const std::optional<double> left = seconds_left(time_limit, context)) {
-    deadline_ = Clock::now() + Seconds(*left - std::min(kSlackShare * *left, kMaxSlackSeconds));
+    deadline_ = Clock::now() + Seconds(*left - slack_in(*left));
   }
 }
 
