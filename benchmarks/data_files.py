@@ -3,7 +3,8 @@
 import io
 import struct
 import tarfile
-from collections.abc import Iterable, Mapping
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -85,4 +86,55 @@ def tfrecord(examples: Iterable[Mapping[str, Feature]]) -> bytes:
     for content in map(example, examples):
         length = struct.pack("<Q", len(content))
         parts += [length, masked_crc(length), content, masked_crc(content)]
+    return b"".join(parts)
+
+
+def java_text(text: str) -> bytes:
+    return struct.pack(">H", len(text.encode())) + text.encode()
+
+
+def scala_tuple(*members: str | int) -> bytes:
+    """As Java serializes a tuple of strings, integers and booleans, but with each class and string written anew."""
+
+    def of_class(name: str, fields: Sequence[bytes], parent: bytes = b"p") -> bytes:
+        return b"r" + java_text(name) + bytes(8) + struct.pack(">BH", 2, len(fields)) + b"".join(fields) + b"x" + parent
+
+    def member(value: str | int) -> bytes:
+        if isinstance(value, str):
+            return b"t" + java_text(value)
+        if isinstance(value, bool):
+            return b"s" + of_class("java.lang.Boolean", [b"Z" + java_text("value")]) + bytes([value])
+        number = of_class("java.lang.Number", [])
+        return b"s" + of_class("java.lang.Integer", [b"I" + java_text("value")], number) + struct.pack(">i", value)
+
+    fields = [b"L" + java_text(f"_{i + 1}") + member("Ljava/lang/Object;") for i in range(len(members))]
+    return b"\xac\xed\0\5s" + of_class(f"scala.Tuple{len(members)}", fields) + b"".join(map(member, members))
+
+
+def sequence_file(
+    pairs: Sequence[tuple[bytes, bytes]],
+    codec: str = "",
+    compress: Callable[[bytes], bytes] = zlib.compress,
+    block_rows: int = 0,
+) -> bytes:
+    """Hadoop's file of BytesWritable pairs. With a codec, its values are compressed, or blocks of so many rows."""
+
+    def count(number: int) -> bytes:
+        return bytes([number]) if number < 128 else b"\x8c" + struct.pack(">i", number)
+
+    def counted(content: bytes) -> bytes:
+        return count(len(content)) + content
+
+    marker = bytes(range(16))
+    parts = [b"SEQ\6", 2 * counted(b"org.apache.hadoop.io.BytesWritable"), bytes([bool(codec), bool(block_rows)])]
+    parts += [counted(f"org.apache.hadoop.io.compress.{codec}Codec".encode()) if codec else b"", bytes(4), marker]
+    rows = [[struct.pack(">i", len(part)) + part for part in pair] for pair in pairs]
+    for first in range(0, len(rows), block_rows or 1):
+        if block_rows:
+            keys, values = zip(*rows[first : first + block_rows], strict=True)
+            buffers = (map(count, map(len, keys)), keys, map(count, map(len, values)), values)
+            parts += [b"\xff" * 4, marker, count(len(keys)), *(counted(compress(b"".join(one))) for one in buffers)]
+        else:
+            key, value = rows[first][0], compress(rows[first][1]) if codec else rows[first][1]
+            parts += [struct.pack(">ii", len(key) + len(value), len(key)), key, value]
     return b"".join(parts)

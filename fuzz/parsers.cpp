@@ -8,6 +8,7 @@
 
 #include "checkpoint/safetensors.h"
 #include "data/source.h"
+#include "data/sources/scala_tuple.h"
 #include "data/spread_rows.h"
 #include "formats/caffe/datum.h"
 #include "formats/caffe/net.h"
@@ -115,6 +116,11 @@ void read_safetensors(std::string_view bytes, const fs::path& folder) {
   }
 }
 
+void read_tuple(std::string_view bytes, const fs::path& /*folder*/) {
+  const ImageKey key = parse_image_key(bytes);
+  require(key.id.size() < bytes.size() && bytes.find("scala.Tuple") != std::string_view::npos, "only a tuple is taken");
+}
+
 constexpr auto kParsers = std::to_array<Parser>({
     {"datum", read_datum},
     {"example", read_example},
@@ -124,8 +130,10 @@ constexpr auto kParsers = std::to_array<Parser>({
     {"npy", read_source},
     {"prototxt", read_prototxt},
     {"safetensors", read_safetensors},
+    {"sequence", read_source},
     {"tar", read_tar},
     {"tfrecord", read_source},
+    {"tuple", read_tuple},
 });
 
 }  // namespace

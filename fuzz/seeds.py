@@ -9,12 +9,24 @@ from pathlib import Path
 
 import lmdb
 import numpy as np
+import pyarrow as pa
 import safetensors.numpy
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "benchmarks"))
 
-from data_files import Feature, datum, encoded, example, field, npy, tfrecord, write_tar  # noqa: E402
+from data_files import (  # noqa: E402
+    Feature,
+    datum,
+    encoded,
+    example,
+    field,
+    npy,
+    scala_tuple,
+    sequence_file,
+    tfrecord,
+    write_tar,
+)
 
 PIXELS = np.arange(24, dtype=np.uint8).reshape(2, 4, 3)
 IMAGE = encoded(PIXELS)
@@ -25,6 +37,7 @@ EXAMPLES: list[dict[str, Feature]] = [
     {"data_raw": bytes(32), "label_raw": bytes(12)},
     {"image_raw": PIXELS.tobytes(), "height": [2], "width": [4], "depth": [3], "label": [-1]},
 ]
+KEYS = [scala_tuple("é.png", "3"), scala_tuple("00000001", "7", 3, 2, 4, False)]
 LISTS = [
     b"a.png 1\r\nb c.png 0\r\n",
     "# tags\na.png\tcat\tdog\nb c.png\t\n".encode("utf-16"),
@@ -66,6 +79,20 @@ def databases(scratch: Path) -> list[bytes]:
     return files
 
 
+def sequence_files() -> list[bytes]:
+    def lz4(content: bytes) -> bytes:
+        packed: bytes = pa.compress(content, "lz4_raw", asbytes=True)
+        return struct.pack(">ii", len(content), len(packed)) + packed
+
+    raw = [(KEYS[1], PIXELS.tobytes())] * 3
+    packed = [
+        sequence_file(raw, "Default"),
+        sequence_file(raw, "Default", block_rows=2),
+        sequence_file(raw, "Lz4", lz4, 2),
+    ]
+    return [sequence_file([(KEYS[0], IMAGE)] * 2), sequence_file(raw), *packed]
+
+
 def main(folder: Path) -> None:
     (folder / "beside").mkdir(parents=True, exist_ok=True)
     for name in "a.png", "b c.png":
@@ -81,8 +108,10 @@ def main(folder: Path) -> None:
         "npy": [npy(PIXELS), npy(np.asfortranarray(PIXELS, ">f2"))],
         "prototxt": [OLD_NET, *(path.read_bytes() for path in sorted(ROOT.glob("examples/fashion-mnist/*.prototxt")))],
         "safetensors": [safetensors.numpy.save({"a": PIXELS, "b": np.ones(3, np.float16)}, {"format": "pt"})],
+        "sequence": sequence_files(),
         "tar": archives(folder / "scratch"),
         "tfrecord": [tfrecord(EXAMPLES[:1] * 3), gzip.compress(tfrecord(EXAMPLES[2:3] * 2), mtime=0)],
+        "tuple": KEYS,
     }
     for parser, files in seeds.items():
         (folder / parser).mkdir(exist_ok=True)

@@ -130,6 +130,22 @@ Transform decode_transform(const Json& json) {
           .augmentation = decode_augmentation(json.value("augmentation", Json()))};
 }
 
+Json encode_stored(const FrameColumn& column) {
+  return {{"name", column.name},
+          {"kind", name_of(column.kind)},
+          {"shape", column.shape.dims()},
+          {"details", column.details}};
+}
+
+FrameColumn decode_stored(const Json& json) {
+  FrameColumn column{.name = json.at("name"),
+                     .kind = decode_name<FrameColumn::Kind>(json.at("kind"), "kind of column"),
+                     .shape = Shape(json.at("shape").get<std::vector<int64_t>>()),
+                     .details = json.at("details")};
+  if (column.shape.rank() != 3) throw DamagedFile("is damaged: a DataFrame's column has shape {}", column.shape);
+  return column;
+}
+
 Json encode_feed(const Feed& feed, const Graph& graph) {
   Json columns = Json::array();
   for (const Feed::Column& column : feed.columns) {
@@ -137,6 +153,7 @@ Json encode_feed(const Feed& feed, const Graph& graph) {
     if (column.shape) columns.back()["shape"] = column.shape->dims();
     if (column.resizable) columns.back()["shape"] = sample_of(column, graph).dims();
     if (column.is_map) columns.back()["is_map"] = true;
+    if (column.stored) columns.back()["stored"] = encode_stored(*column.stored);
   }
   Json json = {{"layer", feed.origin.layer}, {"columns", columns},      {"source", feed.source},
                {"batch", feed.batch},        {"shuffle", feed.shuffle}, {"root", feed.root}};
@@ -155,6 +172,8 @@ Feed decode_feed(const Json& json, const SafetensorsFile& file) {
     Feed::Column& column = feed.columns.emplace_back(Feed::Column{.input = item.at("input")});
     if (item.contains("shape")) column.shape = Shape(item["shape"].get<std::vector<int64_t>>());
     column.is_map = item.value("is_map", false);
+    if (item.contains("stored"))
+      column.stored = in_context(file.path().string(), [&] { return decode_stored(item["stored"]); });
   }
   if (json.contains("mean")) feed.transform.mean = file.read(json["mean"]);
   return feed;

@@ -29,9 +29,9 @@ Command predict_command() {
   return {.name = "predict",
           .summary = "Write a trained net's outputs or inner blobs for every sample",
           .example = "--model runs/first --data new_photos --output labels.parquet",
-          .flags = {"--model", "--net", "--weights", "--data", "--output", "--features", "--top-k", "--skip-bad",
-                    "PREPROCESSING", "--batch", "--global-batch", "--workers", "--threads", "--convolutions",
-                    "--device", "--seed"},
+          .flags = {"SOLVER", "--model", "--net", "--weights", "--data", "--output", "--features", "--top-k",
+                    "--skip-bad", "PREPROCESSING", "--batch", "--global-batch", "--workers", "--threads",
+                    "--convolutions", "--device", "--seed"},
           .run = run};
 }
 

@@ -9,7 +9,10 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   const Context context = make_context(arguments, ranks, console);
   const ScoringResult result = score(arguments.request, arguments.steps, context);
   const Evaluation& evaluation = result.evaluation;
-  Json::Members members = {{"samples", evaluation.samples}, {"skipped", result.skipped}};
+  Json::Members means;
+  for (const ArrayMean& mean : evaluation.means) means.emplace_back(mean.name, Json::array(mean.values));
+  Json::Members members = {
+      {"samples", evaluation.samples}, {"skipped", result.skipped}, {"means", Json::object(means)}};
   std::ranges::move(evaluation_members(evaluation), std::back_inserter(members));
   return {.json = Json::object(members),
           .text = fmt::format("{}: {}\n{}", format_samples(evaluation.samples, result.skipped),
@@ -22,9 +25,9 @@ Command test_command() {
   return {.name = "test",
           .summary = "Score a trained net once on every sample",
           .example = "--model runs/first --data test_lmdb",
-          .flags = {"--model", "--net", "--weights", "--data", "--batch", "--global-batch", "--iterations", "--task",
-                    "--ignore-label", "PREPROCESSING", "--workers", "--threads", "--convolutions", "--device", "--seed",
-                    "--top-k", "--skip-bad"},
+          .flags = {"SOLVER", "--model", "--net", "--weights", "--data", "--batch", "--global-batch", "--iterations",
+                    "--task", "--ignore-label", "PREPROCESSING", "--workers", "--threads", "--convolutions", "--device",
+                    "--seed", "--top-k", "--skip-bad"},
           .run = run};
 }
 

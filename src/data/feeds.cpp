@@ -123,17 +123,27 @@ Names inputs_of(std::span<const Feed> feeds) {
 void add_list(SideBySide& table, const std::string& list, std::span<const Feed> feeds, const Names& classes) {
   const Names uris = split_uris(list);
   const Names inputs = inputs_of(feeds);
-  if (table.add_each(uris, inputs, {.root = feeds[0].root, .classes = classes})) return;
+  if (table.add_each(uris, inputs, options_of(feeds, classes))) return;
   if (uris.size() != feeds.size()) {
     throw InputError("{}: lists {} sources, but the net's inputs are {::?}; give one source, or one for each input",
                      list, uris.size(), inputs);
   }
   for (size_t i = 0; i < uris.size(); ++i) {
-    table.add(uris[i], inputs_of(feeds.subspan(i, 1)), {.root = feeds[i].root, .classes = classes});
+    table.add(uris[i], inputs_of(feeds.subspan(i, 1)), options_of(feeds.subspan(i, 1), classes));
   }
 }
 
 }  // namespace
+
+SourceOptions options_of(std::span<const Feed> feeds, const std::vector<std::string>& classes) {
+  SourceOptions options = {.root = feeds.front().root, .classes = classes};
+  for (const Feed& feed : feeds) {
+    for (const Feed::Column& column : feed.columns) {
+      if (column.stored && !column.stored->name.empty()) options.frame.emplace(column.input, *column.stored);
+    }
+  }
+  return options;
+}
 
 std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify,
                                    const std::vector<std::string>& classes, Collective* ranks) {

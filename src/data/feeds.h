@@ -16,6 +16,9 @@ namespace convoy {
 std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify,
                                    const std::vector<std::string>& classes = {}, Collective* ranks = nullptr);
 
+/// What the feeds say of how their data are to be read.
+SourceOptions options_of(std::span<const Feed> feeds, const std::vector<std::string>& classes = {});
+
 /// Data without a net: the column "data", and "label" if there are labels.
 std::unique_ptr<Source> open_samples(const std::string& list, const Notify& notify);
 

@@ -25,7 +25,7 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kMaxListBytes = int64_t{1} << 30;
 constexpr std::string_view kFormatNames =
-    "Convoy reads folders and lists of images, Parquet, Arrow, TFRecord, tar, LMDB, HDF5, IDX and .npy";
+    "Convoy reads folders and lists of images, Parquet, Arrow, TFRecord, tar, SequenceFile, LMDB, HDF5, IDX and .npy";
 
 std::unique_ptr<Source> open_list(const InputFile& file, const Opening& opening) {
   if (!caffe::decode_text(file.head(1024))) return nullptr;
@@ -92,6 +92,7 @@ Opening opening_for(const std::string& uri, InputNames inputs, const Notify& not
           .inputs = inputs,
           .required = inputs.size() - std::min(options.optional_inputs, inputs.size() - 1),
           .root = options.root,
+          .frame = options.frame,
           .notify = notify};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "core/error.h"
 #include "core/shape.h"
+#include "graph/net.h"
 #include "storage/number_type.h"
 
 namespace convoy {
@@ -85,6 +87,8 @@ struct SourceOptions {
   std::string root;
   /// Unless empty, named classes and tags get their numbers from this list, and a name that it lacks is refused.
   std::vector<std::string> classes;
+  /// By the input's name, for those of which the net says how a DataFrame stores them.
+  std::map<std::string, FrameColumn> frame;
 };
 
 /// Opens the data at `uri` for the inputs of a net that have these names. The format is told from the content. One that

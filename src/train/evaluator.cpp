@@ -65,13 +65,14 @@ class OutputTotals {
 }  // namespace
 
 Evaluator::Evaluator(Engine& engine, const Net& net, Dataset dataset, int64_t most_rows, int64_t global_batch,
-                     uint64_t seed, std::optional<int64_t> top_k)
+                     uint64_t seed, std::optional<int64_t> top_k, ArrayMeans means)
     : engine_(engine),
       dataset_(std::move(dataset)),
       loading_(one_pass(engine, std::min(most_rows, dataset_.rows()), global_batch, seed)),
       net_(net),
       graph_(with_scores(net, dataset_.input_shapes(full_batch(loading_)))),
       measurement_(measurement_of(net, graph_, dataset_, loading_.positions.size(), top_k, engine.context().notify)),
+      means_(std::move(means)),
       plans_(
           engine, [this](int64_t batch) { return scoring_graph(net_.build(dataset_.input_shapes(batch))); }, loading_) {
   engine.reserve(dataset_.resident_bytes() + Loader::memory_bytes(dataset_, loading_));
@@ -85,11 +86,13 @@ Graph Evaluator::scoring_graph(const Graph& net) const {
     if (averaging.kind == Averaging::Kind::by_count) outputs.push_back({.value = averaging.count});
   }
   if (measurement_) outputs.push_back({.value = net.find(measurement_->task.scores)});
+  means_.add_outputs(net, outputs);
   return with_outputs(net, outputs);
 }
 
 Evaluation Evaluator::evaluate(SkipList& skips, const std::function<void()>& before_batch) {
   OutputTotals totals(graph_);
+  ArrayMeans means = means_;
   std::optional<Meter> meter;
   if (measurement_) meter.emplace(*measurement_);
   double samples = 0;
@@ -103,13 +106,15 @@ Evaluation Evaluator::evaluate(SkipList& skips, const std::function<void()>& bef
     const Plan& plan = plans_.run(*batch);
     const size_t scores = totals.add(plan, std::ssize(batch->rows));
     if (meter) meter->add(plan.output(scores), batch->inputs[measurement_->label_input]);
+    means.add(plan, scores + (meter ? 1 : 0), std::ssize(batch->rows));
     samples += static_cast<double>(batch->rows.size());
   }
 
   Collective& ranks = engine_.ranks();
   ranks.sum(std::span(&samples, 1));
   if (samples == 0) throw InputError("no sample of the test can be read");
-  return {static_cast<int64_t>(samples), totals.conclude(ranks), meter ? meter->conclude(ranks) : Metrics{}};
+  return {static_cast<int64_t>(samples), totals.conclude(ranks), meter ? meter->conclude(ranks) : Metrics{},
+          std::move(means).conclude(ranks, samples)};
 }
 
 Terms Evaluator::terms(const std::string& test) const {

@@ -9,6 +9,7 @@
 #include "data/dataset.h"
 #include "graph/averaging.h"
 #include "train/agreement.h"
+#include "train/array_means.h"
 #include "train/forward_plans.h"
 #include "train/metrics/meter.h"
 #include "train/skip_list.h"
@@ -19,6 +20,7 @@ struct Evaluation {
   int64_t samples = 0;
   Scores outputs;
   Metrics metrics;
+  std::vector<ArrayMean> means;  ///< Only where they were asked for.
 };
 
 /// Something that an evaluation gives a value for: an output or a metric.
@@ -33,7 +35,7 @@ class Evaluator {
  public:
   /// Scores the first `most_rows` rows at most. The engine must outlive it.
   Evaluator(Engine& engine, const Net& net, Dataset dataset, int64_t most_rows, int64_t global_batch, uint64_t seed,
-            std::optional<int64_t> top_k = std::nullopt);
+            std::optional<int64_t> top_k = std::nullopt, ArrayMeans means = {});
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
 
@@ -51,7 +53,8 @@ class Evaluator {
   const Graph& graph() const { return graph_; }
 
  private:
-  /// Its outputs are the scalar ones; then the counts of those that are averaged by one; then the task's scores.
+  /// Its outputs are the scalar ones; then the counts of those that are averaged by one; then the task's scores; then
+  /// the arrays.
   Graph scoring_graph(const Graph& net) const;
 
   Engine& engine_;
@@ -60,6 +63,7 @@ class Evaluator {
   Net net_;
   Graph graph_;
   std::optional<Measurement> measurement_;
+  ArrayMeans means_;  ///< Of no samples.
   ForwardPlans plans_;
 };
 

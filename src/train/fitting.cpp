@@ -347,7 +347,8 @@ void fit_for_prediction(Problem& problem, const Request& request, const Notify& 
   if ((data.empty() && samples == nullptr) || (!depends_on_data && request.preprocessing == Preprocessing{})) return;
 
   if (circumstances.lacks_loss) circumstances.trained_on = transform_of_weights(problem);
-  const SourceOptions options = {.root = request.data.empty() ? net.feeds[0].root : ""};
+  SourceOptions options = options_of(net.feeds);
+  if (!request.data.empty()) options.root.clear();
   const auto opened = samples != nullptr
                           ? nullptr
                           : open_source(split_uris(data).at(0), std::array{columns_of(net)[0]->input}, ignore, options);

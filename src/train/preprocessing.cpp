@@ -81,6 +81,11 @@ void fit_images(Feed& feed, const Preprocessing& asked, const Source& data, cons
     if (asked.size) transform.resize = {Resize::Kind::crop, (*asked.size)[0], (*asked.size)[1]};
     frame_for_task(transform, circumstances);
   }
+  // CaffeOnSpark resizes through OpenCV, to the size that the layer states, and crops after that.
+  if (const std::optional<FrameColumn>& stored = feed.columns.front().stored;
+      stored && asked.resize && !transform.resize) {
+    transform.resize = {*asked.resize, stored->shape[1], stored->shape[2], transform.resize.kept, false};
+  }
   resize_as_asked(transform, sample, asked);
   if (asked.color) transform.color = *asked.color;
 
@@ -91,8 +96,13 @@ void fit_images(Feed& feed, const Preprocessing& asked, const Source& data, cons
   if (!transform.resize && transform.augmentation) transform.augmentation->crop = false;
 }
 
-void fit_arrays(Feed& feed, const Preprocessing& asked, const Source& data, const Circumstances& circumstances) {
-  if (asked.resize || asked.color) throw InputError("--resize and --color are for image files, and these are arrays");
+void fit_arrays(Feed& feed, const Preprocessing& asked, const Source& data, const Circumstances& circumstances,
+                const Notify& notify) {
+  if (asked.resize && !asked.color && feed.columns.front().stored) {
+    notify("raw pixels are not resized, so they must have the size that the data layer states");
+  } else if (asked.resize || asked.color) {
+    throw InputError("--resize and --color are for image files, and these are arrays");
+  }
   if (asked.augmentation && asked.augmentation->crop) {
     throw InputError("--augment crop is for image files; for random crops of arrays, give --size");
   }
@@ -142,7 +152,7 @@ Net with_preprocessing(Net net, const Preprocessing& asked, const Source& data, 
     take_values(feed.transform, *circumstances.trained_on);
   }
   stored.holds_images ? fit_images(feed, asked, data, circumstances, notify)
-                      : fit_arrays(feed, asked, data, circumstances);
+                      : fit_arrays(feed, asked, data, circumstances, notify);
   normalize_as_asked(feed.transform, asked, stored.holds_images, notify);
   // Whole arrays may have sides that cannot be turned, though their patches can.
   if (asked.augmentation) {

@@ -25,7 +25,7 @@ from small_job import assert_identical, metrics, train
     ("command", "options", "others"),
     [
         ("train", TrainOptions, ["solver", "data", "val"]),
-        ("test", ScoringOptions, ["model", "net", "data", "iterations"]),
+        ("test", ScoringOptions, ["solver", "model", "net", "data", "iterations"]),
         ("serve", LoadOptions, ["model", "net"]),
     ],
 )

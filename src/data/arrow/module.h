@@ -22,7 +22,7 @@ enum class TableFormat : uint8_t { parquet, ipc_file, ipc_stream };
 
 struct TableField {
   enum class Kind : uint8_t {
-    file,     ///< Binary, or a struct with a binary member "bytes".
+    file,     ///< Binary, or a struct with a binary member "bytes" or "image".
     text,     ///< A string, or a list of them.
     numbers,  ///< One, a tensor, or lists within lists.
     other,
@@ -73,6 +73,9 @@ class TableFile {
 /// Returns the places of the fields to read, whose kinds are not `other`.
 using ChooseFields = std::function<std::vector<size_t>(const std::vector<TableField>& fields)>;
 
+/// As Arrow has them: `deflate` with zlib's header or gzip's, and `lz4` and `snappy` without any framing.
+enum class Codec : uint8_t { deflate, bzip2, zstd, lz4, snappy };
+
 struct ArrowModule {
   std::unique_ptr<TableFile> (*open)(InputFile file, TableFormat format);
   decltype(&open_parquet_writer) open_writer;
@@ -80,6 +83,9 @@ struct ArrowModule {
   void (*read_stream)(std::string_view bytes, const ChooseFields& choose, const TableFile::Visit& visit);
   std::string (*write_stream)(const std::vector<TableColumn>& columns, int64_t rows,
                               std::span<const TableValues> values);
+  /// Appends what `packed` holds. Throws an InputError if it is damaged, or holds more than `limit` bytes; `lz4` and
+  /// `snappy` take that much memory.
+  void (*decompress)(Codec codec, std::string_view packed, int64_t limit, std::string& bytes);
 };
 
 /// Throws a RunError if the module cannot be loaded.

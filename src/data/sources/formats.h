@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -29,6 +30,7 @@ struct Opening {
   size_t required = 0;             ///< So many of the first inputs must be filled.
   std::vector<std::string> picks;  ///< The columns that the user named for the inputs, as in `file#image+label`.
   std::filesystem::path root;      ///< See SourceOptions.
+  std::map<std::string, FrameColumn> frame;  ///< The same.
   Notify notify;
 
   /// The inputs that a format of so many unnamed columns fills. Throws an InputError if they are too few.
@@ -50,7 +52,10 @@ std::unique_ptr<Source> open_hdf5_list(const std::filesystem::path& list, std::s
 bool is_hdf5(const InputFile& file);
 std::unique_ptr<Source> open_hdf5(const Paths& shards, const Opening& opening);
 bool is_table(const InputFile& file);
+/// With `opening.frame`, the tables are read as that says.
 std::unique_ptr<Source> open_table(const Paths& shards, const Opening& opening);
+bool is_sequence_file(const InputFile& file);
+std::unique_ptr<Source> open_sequence_files(const Paths& shards, const Opening& opening);
 bool is_tfrecord(const InputFile& file);
 std::unique_ptr<Source> open_tfrecord(const Paths& shards, const Opening& opening);
 bool is_tar(const InputFile& file);

@@ -24,7 +24,8 @@ struct ShardFormat {
 
 /// A tar file may have the signature of HDF5 where that is looked for, in its first member.
 constexpr std::array kFormats{ShardFormat{is_tfrecord, open_tfrecord}, ShardFormat{is_tar, open_tar},
-                              ShardFormat{is_table, open_table}, ShardFormat{is_hdf5, open_hdf5}};
+                              ShardFormat{is_table, open_table}, ShardFormat{is_sequence_file, open_sequence_files},
+                              ShardFormat{is_hdf5, open_hdf5}};
 
 const ShardFormat* format_of(const fs::path& path) {
   if (is_folder(path, Use::data)) return nullptr;

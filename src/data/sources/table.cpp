@@ -6,6 +6,7 @@
 
 #include "data/arrow/module.h"
 #include "data/sources/column_choice.h"
+#include "data/sources/data_frame.h"
 #include "data/sources/json_labels.h"
 #include "data/sources/record_source.h"
 #include "data/sources/staged_records.h"
@@ -90,10 +91,10 @@ std::vector<std::string> integer_texts(std::string_view bytes, NumberType type) 
 
 class TableSource final : public RecordSource {
  public:
-  TableSource(const Paths& shards, const Opening& opening) {
-    const std::unique_ptr<TableFile> first = open_file(shards[0]);
+  TableSource(const Paths& shards, const Opening& opening) : frame_(opening) {
+    const std::unique_ptr<TableFile> first = open(shards[0]);
     format_ = format_of(InputFile(shards[0], Use::data)) == TableFormat::parquet ? "Parquet" : "Arrow";
-    choose_fields(*first, opening);
+    choose_fields(*first, frame_.with_picks(opening));
     for (const fs::path& path : shards) add_shard(path);
     if (rows_ == 0) throw InputError("{}: has no samples", opening.uri);
     for (size_t i = 0; i < classes_.size(); ++i) {
@@ -142,6 +143,8 @@ class TableSource final : public RecordSource {
     bool by_number = false;        ///< Whether a list holds the numbers of its tags, rather than a 0 or 1 for each.
     bool named_by_number = false;  ///< Whether those numbers are all the names that there are.
   };
+
+  std::unique_ptr<TableFile> open(const fs::path& path) const { return frame_.view(open_file(path), path); }
 
   void choose_fields(const TableFile& file, const Opening& opening) {
     std::vector<StoredColumn> stored;
@@ -200,7 +203,7 @@ class TableSource final : public RecordSource {
   }
 
   void add_shard(const fs::path& path) {
-    const std::unique_ptr<TableFile> file = open_file(path);
+    const std::unique_ptr<TableFile> file = open(path);
     Shard shard{.path = path, .first_row = rows_};
     for (const TableField& field : fields_) {
       const auto found = std::ranges::find(file->fields(), field.name, &TableField::name);
@@ -231,9 +234,9 @@ class TableSource final : public RecordSource {
     shards_.push_back(std::move(shard));
   }
 
-  static void unpack(const Shard& shard, Range groups, const StagedRecords::Take& take) {
+  void unpack(const Shard& shard, Range groups, const StagedRecords::Take& take) const {
     std::string record;
-    open_file(shard.path)->scan(groups, shard.places, [&](std::span<const TableCell> cells) {
+    open(shard.path)->scan(groups, shard.places, [&](std::span<const TableCell> cells) {
       record.clear();
       for (const TableCell& cell : cells) put(record, cell);
       take(record);
@@ -246,7 +249,7 @@ class TableSource final : public RecordSource {
   /// Reads no other column.
   void scan_column(size_t column, const std::function<void(const Cell&)>& take) const override {
     for (const Shard& shard : shards_) {
-      const std::unique_ptr<TableFile> file = open_file(shard.path);
+      const std::unique_ptr<TableFile> file = open(shard.path);
       in_context(shard.path, [&] {
         file->scan({0, shard.groups}, {&shard.places[column], 1}, [&](std::span<const TableCell> cells) {
           if (cells[0].problem.empty()) take(convert(cells[0], column));
@@ -275,6 +278,7 @@ class TableSource final : public RecordSource {
     return tags;
   }
 
+  DataFrame frame_;
   std::string_view format_;
   std::vector<TableField> fields_;  ///< One for each column, and then the id if there is one.
   std::vector<Classes> classes_;    ///< One for each column.

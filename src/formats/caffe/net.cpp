@@ -226,6 +226,7 @@ Net make_net(const Definition& definition, const proto::NetState& state, const D
                                                       definition.layers.empty() ? "" : " in this phase and stage"));
   }
   find_constants(layers);
+  split_transposed_tops(layers);
   for (const Layer& layer : layers) check_layer(layer, findings);
   check_blobs(layers, definition, findings);
   share_by_param_name(layers, findings);

@@ -39,10 +39,7 @@ constexpr auto kInertFields = std::to_array<std::string_view>({
     "stable_prod_grad",
     "test_compute_loss",
     // CaffeOnSpark's.
-    "dataframe_format",
-    "image_encoded",
     "share_in_parallel",
-    "source_class",
     // Intel's.
     "convolution_algorithm",
     // NVIDIA's, most of which choose a precision.

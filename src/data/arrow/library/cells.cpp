@@ -35,6 +35,15 @@ bool is_bytes(Type::type id) {
 }
 bool is_text(Type::type id) { return arrow::is_string(id) || id == Type::STRING_VIEW; }
 
+/// The member of a struct that holds a file, or -1. CaffeOnSpark calls it "image", and makes it a list of bytes.
+int file_member(const arrow::StructType& type) {
+  const int index = type.GetFieldIndex(type.GetFieldIndex("bytes") >= 0 ? "bytes" : "image");
+  if (index < 0) return -1;
+  const arrow::DataType& member = *type.field(index)->type();
+  return is_bytes(member.id()) || (member.id() == Type::LIST && member.field(0)->type()->id() == Type::INT8) ? index
+                                                                                                             : -1;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion)
 Kind kind_of(const arrow::DataType& type, int depth, TableField& field) {
   using enum NumberType::Kind;
@@ -49,10 +58,7 @@ Kind kind_of(const arrow::DataType& type, int depth, TableField& field) {
   if (arrow::is_list(id) && depth < kMaxListDepth) return kind_of(*type.field(0)->type(), depth + 1, field);
   if (is_text(id) && depth <= 1) return Kind::text;
   if (is_bytes(id) && depth == 0) return Kind::file;
-  if (id == Type::STRUCT && depth == 0) {
-    const auto bytes = as<arrow::StructType>(type).GetFieldByName("bytes");
-    return bytes && is_bytes(bytes->type()->id()) ? Kind::file : Kind::other;
-  }
+  if (id == Type::STRUCT && depth == 0) return file_member(as<arrow::StructType>(type)) >= 0 ? Kind::file : Kind::other;
   if (id != Type::BOOL && !arrow::is_integer(id) && !arrow::is_floating(id)) return Kind::other;
   field.type = {arrow::is_floating(id)         ? real
                 : arrow::is_signed_integer(id) ? signed_integer
@@ -132,7 +138,8 @@ class Gatherer {
         const auto& file = as<arrow::StructArray>(array);
         const auto path = file.GetFieldByName("path");
         if (path && is_text(path->type_id()) && path->IsValid(index)) cell_->path = string_at(*path, index);
-        add(*file.GetFieldByName("bytes"), {index, index + 1}, depth);
+        add(*file.field(file_member(*file.struct_type())), {index, index + 1}, depth);
+        if (cell_->parts.empty()) cell_->parts = {numbers_};
         if (!cell_->problem.empty()) cell_->problem = "it has no bytes; the table must embed its images, not name them";
         return;
       }

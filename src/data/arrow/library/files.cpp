@@ -268,6 +268,6 @@ std::unique_ptr<TableFile> open(InputFile file, TableFormat format) {
 
 const convoy::ArrowModule* convoy_arrow_module() {
   static constexpr convoy::ArrowModule kModule{convoy::open, convoy::open_writer, convoy::read_stream,
-                                               convoy::write_stream};
+                                               convoy::write_stream, convoy::decompress};
   return &kModule;
 }

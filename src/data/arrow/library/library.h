@@ -41,4 +41,6 @@ std::unique_ptr<TableWriter> open_writer(const std::filesystem::path& path, cons
 void read_stream(std::string_view bytes, const ChooseFields& choose, const TableFile::Visit& visit);
 std::string write_stream(const std::vector<TableColumn>& columns, int64_t rows, std::span<const TableValues> values);
 
+void decompress(Codec codec, std::string_view packed, int64_t limit, std::string& bytes);
+
 }  // namespace convoy

@@ -2,47 +2,14 @@
 #include <array>
 
 #include "formats/caffe/files.h"
+#include "formats/caffe/layers/feed.h"
 #include "formats/caffe/layers/layer_type.h"
-#include "formats/caffe/mean.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/rearrange.h"
 #include "graph/ops/reshape.h"
 
 namespace convoy::caffe {
 namespace {
-
-Transform to_transform(const Layer& layer) {
-  const proto::TransformationParameter& spec = layer.spec.transform_param();
-  Transform transform{.scale = spec.scale(), .crop = spec.crop_size(), .mirror = spec.mirror()};
-  if (spec.has_mean_file() && !spec.mean_value().empty()) throw InputError("give mean_file or mean_value, not both");
-  if (spec.has_mean_file()) {
-    if (const auto file = locate(spec.mean_file(), layer.location.source)) transform.mean = read_mean(*file);
-  } else if (!spec.mean_value().empty()) {
-    transform.mean = Tensor{{spec.mean_value_size()}, {spec.mean_value().begin(), spec.mean_value().end()}};
-  }
-
-  const bool force_color = spec.force_color() || layer.spec.data_param().force_encoded_color();
-  if (force_color && spec.force_gray()) throw InputError("it forces both color and gray; choose one");
-  if (force_color) transform.color = Color::bgr;
-  if (spec.force_gray()) transform.color = Color::grey;
-  return transform;
-}
-
-void check_mean(const Layer& layer, Findings& findings) {
-  const proto::TransformationParameter& spec = layer.spec.transform_param();
-  if (!spec.has_mean_file() || locate(spec.mean_file(), layer.location.source)) return;
-  findings.absence(layer.location, layer.says(fmt::format("its mean_file \"{}\" is not there", spec.mean_file())));
-}
-
-Feed make_feed(const Layer& layer, const std::string& source, int64_t batch) {
-  if (batch < 1) throw InputError("it needs a batch_size of at least 1");
-  Feed feed{.origin = layer.origin(),
-            .source = locate(source, layer.location.source).value_or(source),
-            .batch = batch,
-            .transform = to_transform(layer)};
-  for (const std::string& top : layer.spec.top()) feed.columns.push_back({top});
-  return feed;
-}
 
 void feed_database(const Layer& layer, std::vector<Feed>& feeds) {
   const proto::DataParameter& spec = layer.spec.data_param();
@@ -90,17 +57,6 @@ void check_foreign(const Layer& layer, Findings& findings) {
   findings.notice(layer.location,
                   fmt::format("of a {} layer, only its tops, its transform_param and a batch_size of {} are used",
                               layer.spec.type(), stated_batch(layer.spec)));
-}
-
-void feed_memory(const Layer& layer, std::vector<Feed>& feeds) {
-  const proto::MemoryDataParameter& spec = layer.spec.memory_data_param();
-  Feed feed = make_feed(layer, spec.source(), spec.batch_size());
-  const int64_t crop = feed.transform.crop;
-  const Shape sample{spec.channels(), crop > 0 ? crop : spec.height(), crop > 0 ? crop : spec.width()};
-  if (sample.elements() == 0) throw InputError("it needs channels, height and width");
-  feed.columns[0].shape = sample;
-  if (feed.columns.size() > 1) feed.columns[1].shape = Shape{};
-  feeds.push_back(std::move(feed));
 }
 
 /// Inputs with the same batch become columns of one feed, so that one source can fill both data and labels.
@@ -192,7 +148,6 @@ constexpr auto kTypes = std::to_array<LayerType>({
     {"HDF5Data", "hdf5_data_param transform_param", nullptr, kNone, kAny, nullptr, check_mean, feed_hdf5},
     {"ImageData", "image_data_param transform_param", nullptr, kNone, {1, 2}, nullptr, check_mean, feed_images},
     {"Input", "input_param", nullptr, kNone, kAny, nullptr, nullptr, feed_input},
-    {"MemoryData", "memory_data_param transform_param", nullptr, kNone, {1, 2}, nullptr, check_mean, feed_memory},
 });
 
 constexpr LayerType kConstants{"DummyData", "dummy_data_param data_param", constants, kNone, kAny};

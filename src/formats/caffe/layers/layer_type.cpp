@@ -30,8 +30,8 @@ Filler to_filler(const proto::FillerParameter& spec) {
 
 const LayerType* find_type(auto&& matches) {
   for (const std::span<const LayerType> family :
-       {data_layers(), elementwise_layers(), linear_layers(), loss_layers(), recurrent_layers(), reduction_layers(),
-        shape_layers(), window_layers()}) {
+       {data_layers(), elementwise_layers(), linear_layers(), loss_layers(), memory_layers(), recurrent_layers(),
+        reduction_layers(), shape_layers(), window_layers()}) {
     if (const auto type = std::ranges::find_if(family, matches, &LayerType::name); type != family.end()) return &*type;
   }
   return nullptr;

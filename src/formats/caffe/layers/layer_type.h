@@ -59,6 +59,7 @@ std::span<const LayerType> data_layers();
 std::span<const LayerType> elementwise_layers();
 std::span<const LayerType> linear_layers();
 std::span<const LayerType> loss_layers();
+std::span<const LayerType> memory_layers();
 std::span<const LayerType> recurrent_layers();
 std::span<const LayerType> reduction_layers();
 std::span<const LayerType> shape_layers();
@@ -69,6 +70,10 @@ const LayerType& foreign_data_layer();
 
 /// Beside real data, a DummyData layer whose fillers are constant is no input, and gets a type that builds its tops.
 void find_constants(std::vector<Layer>& layers);
+
+/// A graph's inputs have the batch first. So a CoSData top with `transpose` becomes an input of another name, and a
+/// layer that makes the top from that.
+void split_transposed_tops(std::vector<Layer>& layers);
 
 /// Null if there is none.
 const LayerType* find_layer_type(std::string_view name);
