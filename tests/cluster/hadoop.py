@@ -45,6 +45,15 @@ def java_home() -> Path:
     return prefix() / "lib/jvm"
 
 
+def maven(goal: str, *words: object) -> None:
+    """Runs the dependency plug-in, on a repository in the cache. It trusts whom the host does, such as a mirror."""
+    stores = [file for file in ("/etc/ssl/certs/java/cacerts", "/etc/pki/java/cacerts") if Path(file).exists()]
+    env = {"JAVA_HOME": str(java_home()), "MAVEN_OPTS": f"-Djavax.net.ssl.trustStore={stores[0]}" if stores else ""}
+    command = [prefix() / "bin/mvn", "--quiet", "--batch-mode", f"-Dmaven.repo.local={prefix().parent / 'maven'}"]
+    plugin = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
+    subprocess.run([*command, *words, f"{plugin}:{goal}"], check=True, env=os.environ | env)
+
+
 @cache
 def classpath() -> str:
     """Hadoop's jars and the class Servers. They are fetched and compiled once, into the cache."""
@@ -59,10 +68,7 @@ def classpath() -> str:
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not has_jars():
-            maven = [prefix() / "bin/mvn", "--quiet", "--batch-mode", "--file", HERE / "pom.xml"]
-            settings = [f"-Dmaven.repo.local={prefix().parent / 'maven'}", f"-Dmdep.outputFile={jars}"]
-            goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
-            subprocess.run([*maven, *settings, goal], check=True, env=os.environ | {"JAVA_HOME": str(java_home())})
+            maven("build-classpath", "--file", HERE / "pom.xml", f"-Dmdep.outputFile={jars}")
         if not (folder / "Servers.class").exists():
             options = ["-proc:none", "-cp", jars.read_text(), "-d", folder]
             subprocess.run([java_home() / "bin/javac", *options, HERE / "Servers.java"], check=True)
