@@ -8,6 +8,7 @@ import pytest
 
 from hadoop import hdfs, yarn  # noqa: F401  (Fixtures.)
 from hosts import Cluster, cluster, why_unavailable
+from packages import dist  # noqa: F401
 from slurm import Slurm, find_daemon, slurm_cluster
 from stores import in_hdfs, in_s3, proxy, remote, seaweed, stage  # noqa: F401
 
