@@ -87,7 +87,7 @@ Lease::Newest Lease::look() const {
   return newest;
 }
 
-void Lease::wait_out(const Newest& held) const {
+void Lease::wait_out(const Newest& held) {
   std::string text;
   try {
     text = read_file(file(held.number), kMaxFileBytes);
@@ -111,6 +111,7 @@ void Lease::wait_out(const Newest& held) const {
     remote::pause_for(term / (4 * kRenewalsInTerm));
     if (look() != held) refuse(host);
   } while (std::chrono::steady_clock::now() < deadline);
+  silent_ = held;
 }
 
 /// Returns the content, which no other writing shares.
@@ -126,7 +127,7 @@ std::string Lease::write(int64_t renewal, IfExists if_exists) const {
 
 void Lease::claim() {
   if (renewer_.joinable()) return;
-  if (look().number >= number_) refuse("");
+  if (const Newest newest = look(); newest.number >= number_ || newest != silent_.value_or(newest)) refuse("");
   const std::string written = write(0, IfExists::keep);
   if (look().number != number_ || read_file(file(number_), kMaxFileBytes) != written) refuse("");
   renewer_ = std::jthread([this](const std::stop_token& stop) { renew(stop); });

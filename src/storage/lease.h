@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -40,7 +41,7 @@ class Lease {
 
   std::filesystem::path file(int64_t number) const;
   Newest look() const;
-  void wait_out(const Newest& held) const;
+  void wait_out(const Newest& held);
   std::string write(int64_t renewal, remote::IfExists if_exists) const;
   void renew(const std::stop_token& stop) const;
   [[noreturn]] void refuse(const std::string& host) const;
@@ -48,7 +49,8 @@ class Lease {
   std::filesystem::path folder_;
   Claimant self_;
   std::chrono::duration<double> term_;
-  int64_t number_ = 0;  ///< That it has, or will claim.
+  int64_t number_ = 0;            ///< That it has, or will claim.
+  std::optional<Newest> silent_;  ///< The lease that it has waited out, whose holder may yet wake.
   std::jthread renewer_;
 };
 

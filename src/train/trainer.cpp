@@ -55,6 +55,7 @@ class Trainer {
       save_checkpoint();
     } catch (const DivergedError&) {
       checkpointer_.wait();  // It may have found the cause, in an earlier iteration.
+      if (leads()) setup_.directory.end();
       throw;
     }
     return finish();

@@ -93,5 +93,5 @@ def test_a_shard_that_is_cut_short_gives_its_whole_records(convoy, tmp_path):
     job = *small_net(tmp_path), "--data", "cut.tar"
     assert "cut.tar: record 7: from here on, the file is lost: is cut short" in convoy.fails(*job)
     assert convoy(*job, "--skip-bad", 1)["skipped"] == 1
-    found = convoy("data", "inspect", "cut.tar")
+    found = convoy("data", "inspect", "cut.tar", status=2)
     assert (found["samples"], found["damaged"]) == (8, 1)

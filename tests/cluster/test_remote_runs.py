@@ -51,6 +51,14 @@ def test_caffe_snapshots_go_to_and_come_from_afar(convoy, remote, tmp_path):
     assert convoy(*train("rest"), "--snapshot", state, "--workers", 2)["test"] == expected["test"]
 
 
+@pytest.mark.parametrize("remote", ["in_s3"], indirect=True)
+def test_a_run_that_diverges_leaves_its_log(convoy, remote, tmp_path):
+    write_job(tmp_path)
+    for out in "local", f"{remote.uri}/run":
+        convoy.fails(*train(out, base_lr=1e30, display=1), status=1)
+    assert remote.read("run/metrics.jsonl") == (tmp_path / "local/metrics.jsonl").read_bytes() != b""
+
+
 def await_start(remote, job):
     wait_until(lambda: job.poll() is not None or ("run" in remote.names() and "run.json" in remote.names("run")))
     assert job.poll() is None, job.stderr.read()

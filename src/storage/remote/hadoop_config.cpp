@@ -107,7 +107,7 @@ std::string HadoopConfig::get(const std::string& name) const {
     const size_t open = value.rfind("${", close);
     const std::string reference = value.substr(open + 2, close - open - 2);
     const std::string replacement = lookup(reference);
-    if (replacement == "${" + reference + "}") return value;
+    if (replacement == value.substr(open, close - open + 1)) return value;
     value.replace(open, close - open + 1, replacement);
   }
   throw InputError("{}: {} takes more than {} substitutions of variables", folder_.string(), name, kMaxSubstitutions);

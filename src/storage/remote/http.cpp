@@ -113,6 +113,7 @@ class Transfer {
     add_header("Content-Type: application/octet-stream");
     if (request_.upload == nullptr) {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): its size has just been set.
       set(CURLOPT_POSTFIELDS, request_.body.empty() ? "" : request_.body.data());
       return;
     }
