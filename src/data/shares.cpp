@@ -83,6 +83,7 @@ Source::Column agree_on(const std::vector<std::pair<int, json>>& parts, size_t i
 /// A sum, so that it does not matter how the rows were dealt.
 uint64_t sum_of_checksums(const Source& source) {
   std::vector<std::vector<float>> buffers;
+  buffers.reserve(source.columns().size());
   for (const Source::Column& column : source.columns()) buffers.emplace_back(column.shape.elements());
   const std::vector<std::span<float>> values(buffers.begin(), buffers.end());
   std::string scratch;

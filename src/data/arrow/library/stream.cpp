@@ -17,11 +17,13 @@ void read_stream(std::string_view bytes, const ChooseFields& choose, const Table
   const auto reader = checked(arrow::ipc::RecordBatchStreamReader::Open(input, options));
 
   std::vector<TableField> fields;
+  fields.reserve(reader->schema()->num_fields());
   for (const auto& field : reader->schema()->fields()) fields.push_back(describe_field(*field));
   const std::vector<size_t> places = choose(fields);
   while (const auto batch = checked(reader->Next())) {
     check(batch->Validate());
     arrow::ArrayVector columns;
+    columns.reserve(places.size());
     for (const size_t place : places) columns.push_back(batch->column(static_cast<int>(place)));
     visit_rows(columns, visit, [] {});
   }
