@@ -12,6 +12,8 @@ from packages import dist  # noqa: F401
 from slurm import Slurm, find_daemon, slurm_cluster
 from stores import in_hdfs, in_s3, proxy, remote, seaweed, stage  # noqa: F401
 
+collect_ignore = ["on_spark"]  # test_spark.py runs those, with a Python that has Spark.
+
 
 def unavailable(reason: str) -> None:
     """Skips the test, but fails it in CI, where nobody would notice a skip."""

@@ -27,9 +27,9 @@ print(json.dumps(judge(hub.endings)))
 
 
 def test_ranks_that_spark_scatters_find_each_other(convoy, program, make_hosts):
-    hosts = make_hosts(2)
+    hosts = make_hosts(3)  # The first is the driver's.
     bench = ["bench", "--net=lenet", "--batch=2", "--steps=3", "--threads=1"]
-    commands = [[*map(str, hosts[host].prefix), sys.executable, "-c", TASK] for host in (1, 0, 1)]
+    commands = [[*map(str, hosts[host].prefix), sys.executable, "-c", TASK] for host in (2, 1, 2)]
     done = subprocess.run(
         [*map(str, hosts[0].prefix), sys.executable, "-c", DRIVER, json.dumps([commands, bench])],
         env=os.environ | {"PYTHONPATH": str(ROOT / "python"), "CONVOY_PROGRAM": str(program)},
@@ -41,4 +41,4 @@ def test_ranks_that_spark_scatters_find_each_other(convoy, program, make_hosts):
     result = parse(done.stdout)
     assert (result["workers"], result["transport"]) == (3, "tcp")
     assert abs(result["loss"] - convoy(*bench, "--workers", 3)["loss"]) < 1e-5
-    assert hosts[0].sent() > 3 * 4 * result["parameters"]
+    assert hosts[1].sent() > 3 * 4 * result["parameters"]
