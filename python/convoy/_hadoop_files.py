@@ -35,10 +35,6 @@ class HadoopFiles:
         with self._open(uri) as (system, name):
             return bool(system.isDirectory(name))
 
-    def changed(self, uri: str) -> int:
-        with self._open(uri) as (system, name):
-            return int(system.getFileStatus(name).getModificationTime())
-
     def remove(self, uri: str) -> None:
         with self._open(uri) as (system, name):
             system.delete(name, False)

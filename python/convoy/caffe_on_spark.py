@@ -88,6 +88,8 @@ def fit_executors(conf: SparkConf, flags: argparse.Namespace) -> int:
         note(f"-clusterSize has no effect: as in CaffeOnSpark, YARN's {executors} executors count")
     if on_yarn:
         conf.set("spark.executor.instances", str(executors))
+        # A node need not tell its containers where Hadoop's files are, but Spark brings those of the client.
+        conf.setIfMissing("spark.executorEnv.HADOOP_CONF_DIR", "__spark_conf__/__hadoop_conf__")
     if (conf.get("spark.dynamicAllocation.enabled") or "").lower() == "true":
         note("dynamic allocation is turned off, since all ranks must run at once")
         conf.set("spark.dynamicAllocation.enabled", "false")
@@ -167,7 +169,7 @@ class Job:
         return f"{self.model.rpartition('/')[0]}/{Path(prefixes[-1]).name}"
 
     def train(self) -> None:
-        """YARN's second attempt at an application has the same id, and so resumes. The model is the last snapshot."""
+        """YARN's second attempt at an application has the same id, and so resumes."""
         flags = self.flags
         run = f"{self.model}.runs/{self.application}"
         prefix = self.snapshot_prefix(run)
@@ -180,11 +182,14 @@ class Job:
             words += ["--weights", ",".join(map(self.source, flags.weights.split(",")))]
         result = self.engine("train", *words)
 
-        stem = f"{prefix}_iter_{result['iterations']}.caffemodel"
-        written = [path for path in (stem, f"{stem}.h5") if self.files.exists(path)]
-        if not written:
-            raise RunError(f"the driver does not see {stem}; -model must be on a file system that all hosts share")
-        self.files.copy(max(written, key=self.files.changed), self.model)
+        # Other jobs may share the prefix, so the last snapshot serves only where the run has no such file of its own.
+        snapshot = f"{prefix}_iter_{result['iterations']}.caffemodel"
+        choices = [f"{snapshot}.h5"] if self.model.endswith(".h5") else []
+        choices += [f"{run}/model.caffemodel", snapshot, f"{snapshot}.h5"]
+        weights = next(filter(self.files.exists, choices), None)
+        if weights is None:
+            raise RunError(f"the driver does not see {run}; -model must be on a file system that all hosts share")
+        self.files.copy(weights, self.model)
         scores = "".join(f", {name} {value}" for name, value in result["test"].items())
         print(f"{self.model}: {result['iterations']} iterations on {self.ranks} ranks{scores}")
 

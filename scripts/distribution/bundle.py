@@ -18,7 +18,7 @@ HEADER_ONLY = ("cli11", "indicators", "nlohmann_json")
 # UCX's transports between processes and over RDMA. Its other modules are for CUDA and for its own tests.
 UCX_MODULES = ("cma", "ib", "ib_efa", "ib_mlx5", "rdmacm")
 PYTHON_PACKAGES = ("python", "numpy", "pyarrow-core")
-EXTRA_PACKAGES = ("pandas", "python-dateutil", "python-tzdata", "pytz", "six")
+EXTRA_PACKAGES = ("pandas", "python-dateutil", "python-tzdata", "pytz", "setuptools", "six")
 UNUSED = re.compile(
     r"/(tests?|include|idlelib|ensurepip|tkinter|turtledemo|config-[^/]*)/|/_tkinter|\.(a|pyx|pxd|pxi)$"
 )
@@ -70,9 +70,8 @@ class Bundle:
         content = self.files[place].read_bytes()
         if place.endswith(".pyc"):  # Python puts their paths right as it loads them.
             return content
-        for prefix in self.prefixes:
-            content = relocate(content, bytes(prefix.path), is_own=place in self._own)
-        return content
+        # Any environment in the cache, since objects that ccache has kept may name an earlier one.
+        return relocate(content, re.escape(bytes(self.main.path.parent)) + rb"/env-\d+", is_own=place in self._own)
 
     def licences(self) -> dict[str, bytes]:
         """Those of the packages that the files come from, and a list of them."""
@@ -112,14 +111,14 @@ class Bundle:
 
 
 def relocate(content: bytes, prefix: bytes, *, is_own: bool) -> bytes:
-    """Settings are then the host's, in /etc. Nothing else is looked for, as it would be another build's."""
+    """`prefix` is a pattern. Settings are then the host's, in /etc; nothing else of the host's would match the code."""
 
     def moved(text: bytes) -> bytes:
         if is_own:
-            text = text.replace(prefix + b"/lib", b"$ORIGIN/../lib")
-        return text.replace(prefix + b"/etc", b"/etc").replace(prefix, b"/dev/null")
+            text = re.sub(prefix + b"/lib", b"$ORIGIN/../lib", text)
+        return re.sub(prefix, b"/dev/null", re.sub(prefix + b"/etc", b"/etc", text))
 
     if not content.startswith(b"\x7fELF"):
         return moved(content)
     # Each C string keeps its place and its length.
-    return re.sub(re.escape(prefix) + rb"[^\0]*", lambda found: moved(found[0]).ljust(len(found[0]), b"\0"), content)
+    return re.sub(prefix + rb"[^\0]*", lambda found: moved(found[0]).ljust(len(found[0]), b"\0"), content)

@@ -6,3 +6,4 @@ channels:
 dependencies:
   - python >=3.12,<3.14
   - pandas >=2.2,<3 # PySpark's Arrow functions demand it.
+  - setuptools >=70 # For the distutils that PySpark 3.5 imports.

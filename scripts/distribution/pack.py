@@ -26,16 +26,6 @@ from conda_prefix import Prefix
 FASTEST = 1
 """Of zlib's levels. The default takes three times as long to save a tenth."""
 
-# It replaces itself with the engine without importing the package, so that a command starts at once.
-COMMAND = b"""#!python
-import importlib.util, os, signal, sys
-
-engine = os.path.join(os.path.dirname(importlib.util.find_spec("convoy").origin), "_native", "bin", "convoy")
-for ignored in signal.SIGPIPE, signal.SIGXFSZ:
-    signal.signal(ignored, signal.SIG_DFL)
-os.execv(engine, [engine, *sys.argv[1:]])
-"""
-
 
 @contextmanager
 def whole(path: Path) -> Iterator[BinaryIO]:
@@ -96,7 +86,8 @@ def write_wheel(bundle: Bundle, folder: Path) -> Path:
             add(place, content)
         for place in bundle.files:
             add(f"convoy/_native/{place}", bundle.read(place), 0o755 if place.startswith("bin/") else 0o644)
-        add(f"{name}.data/scripts/convoy", COMMAND, 0o755)
+        add("_convoy_command.py", Path(__file__).with_name("command.py").read_bytes())
+        add(f"{name}.dist-info/entry_points.txt", b"[console_scripts]\nconvoy = _convoy_command:main\n")
         add(
             f"{name}.data/scripts/convoy_on_spark.py", b"#!python\n" + (ROOT / "convoy_on_spark.py").read_bytes(), 0o755
         )

@@ -148,10 +148,8 @@ def test_the_other_flags(convoy: Convoy, data: Path, tmp_path: Path) -> None:
         assert text in out
 
     # Two devices are two ranks, each with the net's batch; and a snapshot resumes to the same model.
-    convoy("train", "solver.prototxt", "--workers", 2, "--threads", 1)
-    assert (tmp_path / "models/a.model").read_bytes() == (
-        tmp_path / "snapshots/fashion_iter_20.caffemodel"
-    ).read_bytes()
+    convoy("train", "solver.prototxt", "--workers", 2, "--threads", 1, "--out", "local")
+    assert (tmp_path / "models/a.model").read_bytes() == (tmp_path / "local/model.caffemodel").read_bytes()
     scores = convoy("test", "solver.prototxt", "--weights", "models/a.model")["test"]
     assert convoy("test", "solver.prototxt", "--weights", "b.model")["test"] == pytest.approx(scores, rel=1e-5)
     results = dict(line.split(": ") for line in (tmp_path / "results.txt").read_text().splitlines())

@@ -115,7 +115,12 @@ def test_the_archive_trains(dist: Path, tmp_path: Path) -> None:
     folder.mkdir()
     run("tar", "-xzf", dist / "convoy.tar.gz", "-C", folder)
     expect_training(folder / "bin", tmp_path)
-    run(*HIDING, folder / "bin/python", "-c", "import pandas, pyarrow.parquet, pyarrow.compute, ssl, sqlite3, ctypes")
+    run(
+        *HIDING,
+        folder / "bin/python",
+        "-c",
+        "import distutils.version, pandas, pyarrow.parquet, pyarrow.compute, ssl, sqlite3, ctypes",
+    )
     # What only RDMA loads.
     loading = "import ctypes, sys; [ctypes.CDLL(file) for file in sys.argv[1:]]"
     modules = [*folder.glob("lib/ucx/*"), *folder.glob("lib/libmlx5-rdmav*"), *folder.glob("lib/librxe-rdmav*")]
