@@ -105,10 +105,17 @@ def run_command(arguments: Sequence[str | os.PathLike[str]], *, log: Log = to_st
 
     `log` takes each line of progress. Ctrl-C lets training save a checkpoint first, and a second one does not.
     """
+    return run_with({}, arguments, log)
+
+
+def run_with(
+    variables: Mapping[str, str], arguments: Sequence[str | os.PathLike[str]], log: Log = to_stderr
+) -> dict[str, Any]:
+    """Likewise, with more in the engine's environment."""
     tail: deque[str] = deque(maxlen=TAIL_LINES)
     with (
         tempfile.TemporaryFile() as output,
-        start([os.fspath(word) for word in arguments], {}, stdout=output, stderr=subprocess.PIPE) as process,
+        start([os.fspath(word) for word in arguments], variables, stdout=output, stderr=subprocess.PIPE) as process,
     ):
         try:
             for line in process.stderr or ():

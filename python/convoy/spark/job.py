@@ -14,6 +14,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from convoy._engine import Log, to_stderr
 from convoy.errors import InputError, RunError
+from convoy.spark import hadoop
 from convoy.spark.dealing import Deal, Rows, deal
 from convoy.spark.hub import Hub
 from convoy.spark.mirror import files_in
@@ -66,12 +67,13 @@ def run_job(
     host = str(setting("spark.driver.host")).strip("[]")
     bind = (setting("spark.driver.bindAddress") or host).strip("[]"), int(setting("spark.convoy.driver.port") or 0)
     job, began, attempt = secrets.token_hex(16), time.monotonic(), 0
+    storage = hadoop.settings_of(context)
     with _held(mirror):
         while True:
             variables = {"CONVOY_JOB": job, "CONVOY_ATTEMPT": str(attempt)}
             variables["CONVOY_ELAPSED"] = f"{time.monotonic() - began:.0f}"
             hub = Hub(size, bind, host, shipped.files, mirror, log)
-            plan = Plan(hub.address, size, planned, variables, str(mirror) if mirror else None)
+            plan = Plan(hub.address, size, planned, variables, str(mirror) if mirror else None, storage)
             try:
                 return _attempt(hub, spark, plan, dealt) | {"restarts": attempt}
             except Fault as fault:

@@ -17,10 +17,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_type
 
-from convoy._engine import run_command
+from convoy._engine import run_with
 from convoy.errors import InputError
 from convoy.options import PathLike, to_flags
-from convoy.spark import scoring
+from convoy.spark import hadoop, scoring
 from convoy.spark.columns import named, readable, type_of
 from convoy.spark.params import ModelParams
 from convoy.spark.slots import task_cpus
@@ -55,14 +55,15 @@ class Model(pyspark.ml.Model, ModelParams, MLReadable["Model"], MLWritable):
         if Path(path).is_file() and Path(path).suffix == ".safetensors":
             return cls(Path(path).read_bytes(), **params)
         with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
-            given = {"model": path, "output": Path(folder, _FILE_NAME)}
-            run_command(["export", *to_flags(given, given)])
+            _export(path, Path(folder, _FILE_NAME))
             return cls(Path(folder, _FILE_NAME).read_bytes(), **params)
 
     def export(self, output: PathLike) -> dict[str, Any]:
         """Writes .onnx, .prototxt, .caffemodel or .safetensors, to a path on the driver or to a URI."""
-        with scoring.loaded(self._weights, threads=1) as engine:
-            return engine.export(output)
+        with tempfile.NamedTemporaryFile(prefix="convoy-", suffix=".safetensors") as file:
+            file.write(self._weights)
+            file.flush()
+            return _export(file.name, output)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         wanted = [(self.value_of(name), result) for name, result in self._results.items() if self.value_of(name)]
@@ -112,6 +113,14 @@ class Model(pyspark.ml.Model, ModelParams, MLReadable["Model"], MLWritable):
     @classmethod
     def read(cls) -> "MLReader[Model]":
         return _Reader()
+
+
+def _export(model: PathLike, output: PathLike) -> dict[str, Any]:
+    context = SparkContext._active_spark_context
+    given = {"model": model, "output": output}
+    with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
+        variables = hadoop.configure(hadoop.settings_of(context) if context else {}, Path(folder, "hadoop"))
+        return run_with(variables, ["export", *to_flags(given, given)])
 
 
 def _hadoop_path(context: Any, path: str) -> Any:

@@ -73,7 +73,9 @@ class Configurable(Params):
         return self
 
     def value_of(self, name: str) -> Any:
-        return self.getOrDefault(name) if self.isDefined(name) else None
+        """A grid can set a Param to None, which stands for its default."""
+        value = self.getOrDefault(name) if self.isDefined(name) else None
+        return self._defaultParamMap.get(self.getParam(name)) if value is None else value
 
     if TYPE_CHECKING:
 

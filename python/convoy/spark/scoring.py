@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ def loaded(weights: bytes, threads: int) -> Iterator[Model]:
 class Result:
     """One column that `transform` can add."""
 
-    source: str  # "class", "name", "tags", "tag names", "map", "probability", "value" or "blob".
+    source: str  # "class", "name", "tags", "tag numbers", "tag names", "map", "probability", "value" or "blob".
     type: str  # As Spark names it. Arrays of floats go on to become vectors.
     blob: str = ""
 
@@ -44,8 +45,11 @@ def standard_results(model: Model) -> dict[str, Result]:
     if model.task == "segmentation":
         return {"predictionCol": Result("map", "array<int>")}
     has_tags = model.task == "tags" and not is_single  # A single tag is a class against another.
+    # The engine takes lists of integers for names, which it puts in byte order: 0, 1, 10, 2.
+    are_numbers = model.classes and all(re.fullmatch(r"-?[0-9]+", name) for name in model.classes)
+    tags = Result("tag numbers" if are_numbers else "tags", "array<double>")
     results = {
-        "predictionCol": Result("tags", "array<double>") if has_tags else Result("class", "double"),
+        "predictionCol": tags if has_tags else Result("class", "double"),
         "probabilityCol": Result("probability", "array<float>"),
     }
     if model.classes:
@@ -65,6 +69,8 @@ def _value(result: Result, scores: Any, row: int, names: Sequence[str]) -> Any:
             return names[scores.classes[row]]
         case "tags":
             return np.flatnonzero(scores.probabilities[row] > 0.5).astype(float)
+        case "tag numbers":
+            return sorted(float(names[tag]) for tag in np.flatnonzero(scores.probabilities[row] > 0.5).tolist())
         case "tag names":
             return [names[tag] for tag in np.flatnonzero(scores.probabilities[row] > 0.5).tolist()]
         case "map":

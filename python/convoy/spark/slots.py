@@ -10,6 +10,7 @@ from convoy._engine import Log
 from convoy.errors import InputError, RunError
 
 _TIMEOUT = "spark.convoy.slotTimeout"
+_SETTLING_SECONDS = 5
 
 
 def jvm_context(context: SparkContext) -> Any:
@@ -40,6 +41,16 @@ def _most_slots(context: SparkContext) -> tuple[int | None, str]:
     return executors * (int(setting("spark.executor.cores") or 1) // cpus), (
         "spark.executor.instances (--num-executors) and spark.executor.cores"
     )
+
+
+def _settled_slots(context: SparkContext, seconds: float) -> int:
+    """Where no setting tells how many executors will come: waits for a lull, within the application's first seconds."""
+    slots, changed = _slots(context), time.monotonic()
+    while time.monotonic() - changed < _SETTLING_SECONDS and time.time() - context.startTime / 1000 < seconds:
+        time.sleep(0.1)
+        if (now := _slots(context)) != slots:
+            slots, changed = now, time.monotonic()
+    return slots
 
 
 def await_slots(context: SparkContext, workers: int | None, log: Log) -> int:
@@ -74,4 +85,7 @@ def await_slots(context: SparkContext, workers: int | None, log: Log) -> int:
                 f"task slot(s). The cluster or its queue may be full. {advice}"
             )
         time.sleep(0.1)
+    if workers is None and most is None:
+        slots = max(1, _settled_slots(context, seconds))
+        log(f"note: using the {slots} task slot(s) that have come; numWorkers or spark.cores.max would fix the number")
     return workers or slots

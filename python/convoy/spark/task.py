@@ -17,6 +17,7 @@ from typing import IO, Any
 
 from convoy import _engine
 from convoy.errors import Error, RunError
+from convoy.spark import hadoop
 from convoy.spark.link import Address, Closed, Link
 from convoy.spark.mirror import Mirror
 from convoy.spark.spool import Table, spool
@@ -41,13 +42,14 @@ class Plan:
     arguments: Sequence[str | Shipped | Table]
     variables: dict[str, str] = field(default_factory=dict)
     mirror: str | None = None  # The driver's path, for messages.
+    storage: dict[str, str] = field(default_factory=dict, repr=False)  # Hadoop's settings, with any secrets.
 
 
 def run_task(plan: Plan, rank: int, gpus: Sequence[str] = (), batches: Iterable[Any] = ()) -> None:
     """Failures go to the driver, and are not raised: Spark would bury them in a stack trace."""
     with contextlib.suppress(Closed), contextlib.closing(Link.connect(plan.address, rank, "task")) as link:
         try:
-            with tempfile.TemporaryDirectory(prefix="convoy-", dir=_local_folder()) as folder:
+            with tempfile.TemporaryDirectory(prefix="convoy-", dir=_roomiest_folder()) as folder:
                 ending = _Task(plan, rank, link, Path(folder).absolute()).run(gpus, batches)
         except Closed:
             raise
@@ -58,10 +60,20 @@ def run_task(plan: Plan, rank: int, gpus: Sequence[str] = (), batches: Iterable[
         link.send(ending)
 
 
-def _local_folder() -> str:
-    """The roomiest of the executor's."""
-    folders = [folder for folder in os.environ.get("SPARK_LOCAL_DIRS", "").split(",") if os.access(folder, os.W_OK)]
-    return max(folders, key=lambda folder: shutil.disk_usage(folder).free, default=tempfile.gettempdir())
+def _local_folders() -> list[Path]:
+    named = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")
+    return [Path(folder).absolute() for folder in named if os.access(folder, os.W_OK)] or [Path(tempfile.gettempdir())]
+
+
+def _roomiest_folder() -> Path:
+    return max(_local_folders(), key=lambda folder: shutil.disk_usage(folder).free)
+
+
+def stage_folder() -> Path:
+    """For the cache of remote data. All of the application's tasks on this host choose the same, however full it is."""
+    # An executor's own folders lie in the application's.
+    shared = [folder.parent if folder.name.startswith("blockmgr-") else folder for folder in _local_folders()]
+    return max(shared, key=lambda folder: (shutil.disk_usage(folder).total, folder))
 
 
 class _Task:
@@ -124,6 +136,8 @@ class _Task:
         if self._plan.mirror:
             words.append(f"--out={self._out}")
         variables = self._plan.variables | {"TMPDIR": str(self._folder)}
+        variables["CONVOY_STAGE_DIR"] = os.environ.get("CONVOY_STAGE_DIR") or str(stage_folder())
+        variables |= hadoop.configure(self._plan.storage, self._folder / "hadoop")
         if gpus:
             variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)
         with contextlib.closing(Link.connect(self._plan.address, self._rank, "pmi")) as pmi:
@@ -165,4 +179,5 @@ class _Task:
         """Paths in the tasks' folders mean nothing to the user."""
         if mirror := self._plan.mirror:
             text = text.replace(self._out, json.dumps(mirror)[1:-1] if in_json else mirror)
+        text = text.replace(f"{self._folder}/hadoop", "Spark's configuration")
         return re.sub(r"(share:)?/proc/self/fd/\d+", "DataFrame", text.replace(f"{self._folder}/files/", ""))

@@ -71,7 +71,7 @@ class Trainer(Estimator[Model], ModelParams, DefaultParamsReadable["Trainer"], D
         self.setParams(**params)
 
     def _fit(self, dataset: DataFrame) -> Model:
-        options = {option: self.value_of(name) for name, option in OPTIONS.items() if self.isDefined(name)}
+        options = {option: value for name, option in OPTIONS.items() if (value := self.value_of(name)) is not None}
         workers, restarts, out = (options.pop(name, None) for name in ("workers", "max_restarts", "out"))
         if options.get("time_limit") and not out:
             raise InputError("a run that timeLimit stops can only be resumed from `out`; give one")
@@ -116,7 +116,7 @@ class Trainer(Estimator[Model], ModelParams, DefaultParamsReadable["Trainer"], D
 
         if not (indicator := self.value_of("validationIndicatorCol")):
             return ["--data", rows(dataset)]
-        if self.isDefined("val"):
+        if self.value_of("val") is not None:
             raise InputError("give val or validationIndicatorCol, not both")
         if (kind := type_of(dataset, readable(dataset, indicator)).simpleString()) != "boolean":
             raise InputError(f"validationIndicatorCol must be boolean, but column {indicator!r} holds {kind}")

@@ -154,6 +154,16 @@ def test_tags_with_validation_for_a_solver_that_states_no_shape(spark, tmp_path)
         Model.load(path)
 
 
+def test_integer_tags_are_predicted_as_themselves_and_none_in_a_grid_is_the_default(spark, tmp_path):
+    tags = sql.expr("array(array(2), array(2, 10), array(1), array(30))[label]")
+    frame = small_frame(spark).withColumn("label", tags)
+    trainer = small_trainer(tmp_path, solverFields={"base_lr": 0.1}, weights="absent", augment="none")
+    (tmp_path / "net.prototxt").write_text((tmp_path / "net.prototxt").read_text().replace("Softmax", "Sigmoid"))
+    model = trainer.fit(frame, dict.fromkeys([trainer.weights, trainer.files, trainer.predictionCol]))
+    assert model.classes == ["1", "10", "2", "30"]
+    assert sum(row.prediction == row.label for row in model.transform(frame).collect()) > 180
+
+
 def test_nested_arrays_are_segmented_and_sparse_vectors_scored(spark, tmp_path):
     images = samples()[0].reshape(-1, 1, 6, 6)
     masks = (images[:, 0] > 1).astype(int)

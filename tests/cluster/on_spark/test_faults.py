@@ -86,7 +86,7 @@ def test_a_cancelled_job_leaves_no_process_and_no_file(spark, application, tmp_p
     with ThreadPoolExecutor(1) as thread:
         job = thread.submit(fit)
         wait_until(lambda: job.done() or has_checkpoint(tmp_path / "run"))
-        engines, folders = ranks(), list(application.local_folder.rglob("convoy-*"))
+        engines, folders = ranks(), list(application.local_folder.rglob("blockmgr-*/convoy-*"))
         spark.sparkContext.cancelJobGroup("doomed")
         assert "cancelled" in str(job.exception(DEADLINE))
     assert len(engines) == len(folders) == 2
