@@ -117,7 +117,8 @@ std::optional<fs::path> destination_of_temporary(const fs::path& path) {
   const bool matches = extension.size() == kMark.size() + kDigits && extension.starts_with(kMark) &&
                        extension.find_first_not_of("0123456789abcdef", kMark.size()) == std::string::npos;
   if (!matches) return std::nullopt;
-  return fs::path(path).replace_extension();
+  const std::string name = path.stem();
+  return fs::path(path).replace_filename(name.substr(name.starts_with('.') ? 1 : 0));  // In HDFS it is hidden.
 }
 
 void probe_writable(const fs::path& folder) {

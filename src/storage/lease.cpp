@@ -32,7 +32,7 @@ constexpr int64_t kReleased = -1;
 constexpr int kRenewalsInTerm = 4;
 constexpr Seconds kLongestTerm{60};
 
-/// That a name starts with, as that of a lease's temporary file does too.
+/// 0 for any other name, such as that of a temporary file.
 int64_t number_in(const std::string& name) {
   int64_t number = 0;
   std::from_chars(name.data(), name.data() + name.size(), number);
@@ -130,10 +130,10 @@ void Lease::claim() {
   if (const Newest newest = look(); newest.number >= number_ || newest != silent_.value_or(newest)) refuse("");
   const std::string written = write(0, IfExists::keep);
   if (look().number != number_ || read_file(file(number_), kMaxFileBytes) != written) refuse("");
-  renewer_ = std::jthread([this](const std::stop_token& stop) { renew(stop); });
   for (const FolderEntry& entry : list_folder(folder_ / kFolderName)) {
     if (number_in(entry.name) < number_) discard_file(folder_ / kFolderName / entry.name);
   }
+  renewer_ = std::jthread([this](const std::stop_token& stop) { renew(stop); });
 }
 
 void Lease::expect_held() const {

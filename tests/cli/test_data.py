@@ -12,7 +12,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from runner import ROOT, Convoy
-from small_job import write_job
+from small_job import write_data, write_job
 
 EXAMPLE = ROOT / "examples/fashion-mnist"
 SOLVER = EXAMPLE / "solver.prototxt"
@@ -109,3 +109,16 @@ def test_data_on_a_slow_mount_are_staged(convoy: Convoy, tmp_path: Path, monkeyp
 
     monkeypatch.setenv("CONVOY_STAGE_SIZE", "lots")
     assert "CONVOY_STAGE_SIZE" in convoy.fails(*job)
+
+
+def test_only_committed_files_are_shards(convoy: Convoy, tmp_path: Path) -> None:
+    folder = tmp_path / "shards"
+    folder.mkdir()
+    for name in "0.h5", "1.h5.convoy-0123abcd":
+        write_data(folder / name, rows=5, seed=0)
+    for data in "shards", "shards/*":
+        assert convoy("data", "inspect", data)["samples"] == 5
+    for name, cause in {"_delta_log": "Delta table", ".hoodie": "Hudi table", "_temporary": "no _SUCCESS"}.items():
+        (folder / name).mkdir()
+        assert cause in convoy.fails("data", "inspect", "shards")
+        (folder / name).rmdir()

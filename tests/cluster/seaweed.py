@@ -15,6 +15,7 @@ from runner import wait_until
 BUCKET = "convoy"
 WRITER = ("WRITERKEY", "writer/secret+0123456789")
 READER = ("READERKEY", "reader/secret+0123456789")
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 @dataclass
@@ -36,9 +37,8 @@ class Seaweed:
     def ask(self, method: str, key: str, body: bytes | None = None, query: str = "") -> bytes | None:
         url = f"http://127.0.0.1:{self.filer_port}/buckets/{BUCKET}/{quote(key)}{query}"
         headers = {"Accept": "application/json", "Content-Type": "application/octet-stream"}
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            with opener.open(urllib.request.Request(url, body, headers, method=method), timeout=60) as answer:
+            with OPENER.open(urllib.request.Request(url, body, headers, method=method), timeout=60) as answer:
                 return answer.read()
         except urllib.error.HTTPError as error:
             if error.code != 404:

@@ -13,6 +13,9 @@ from seaweed import BUCKET, READER, WRITER
 from small_job import write_job
 from stores import use
 
+# SeaweedFS holds writes back for its first 20 s, which pass while HDFS is tested.
+pytestmark = pytest.mark.usefixtures("seaweed")
+
 
 def rows_in(convoy, uri):
     return convoy("data", "inspect", uri)["samples"]

@@ -86,9 +86,12 @@ def test_later_epochs_ranks_and_jobs_read_nothing_from_hdfs(convoy, in_hdfs, tmp
     assert "open" not in one_epoch
     assert asked(*files, 5) == one_epoch
     assert len(blocks(stage)) == 11
+    in_hdfs.put(tmp_path / "files")  # Of the same names and sizes.
+    assert asked(*files, 1).count("open") == 2 * 8
     assert not any(path.stat().st_mode & 0o077 for path in stage.rglob("*"))
 
 
+@pytest.mark.parametrize("remote", ["in_s3"], indirect=True)
 def test_the_cache_follows_versions_and_keeps_its_size(convoy, remote, proxy, tmp_path, stage, monkeypatch):
     x = remote.through(proxy, monkeypatch) + "/x.npy"
     for seed, size, reads in (0, "11M", range(3, 4)), (1, "11M", range(3, 4)), (2, "5M", range(30, 200)):
@@ -103,7 +106,7 @@ def test_the_cache_follows_versions_and_keeps_its_size(convoy, remote, proxy, tm
 
 def test_passing_faults_change_nothing(convoy, remote, proxy, tmp_path, monkeypatch):
     """Each kind of request meets each fault that it can, before it gets through. The output takes two parts in S3."""
-    write_rows(tmp_path, rows=68)
+    write_rows(tmp_path, rows=68 if remote.uri.startswith("s3") else 20)
     remote.put(tmp_path / "x.npy")
     uri = remote.through(proxy, monkeypatch)
     faults = {}
@@ -145,7 +148,8 @@ def test_a_lost_server_is_not_taken_for_bad_data(convoy, remote, proxy, tmp_path
     remote.put(tmp_path / name)
     x = f"{remote.through(proxy, monkeypatch)}/{name}"
     monkeypatch.setenv("CONVOY_REMOTE_TIMEOUT", "0.2")
-    proxy.rule = lambda request: fault if request.range.startswith(f"bytes={BLOCK}-") else None
+    first = iter([fault])
+    proxy.rule = lambda request: next(first, "drop") if request.range.startswith(f"bytes={BLOCK}-") else None
     assert f"{x}: gave up after" in convoy.fails(*train(x), "--skip-bad", 100, status=1)
 
 
@@ -169,7 +173,7 @@ def test_a_kill_during_an_upload_leaves_nothing_that_misleads(convoy, remote, pr
         return any(len(earlier.body) > BLOCK for earlier in proxy.log[:-1])
 
     kill_at(convoy, [*convert, f"{uri}/one.tar"], proxy, follows_bytes, 1)
-    assert "one.tar" not in remote.names()
+    assert all(name.startswith(".one.tar.convoy-") for name in remote.names())
     kill_at(convoy, [*convert, f"{uri}/two.tar", "--shards", 2], proxy, lambda request: len(request.body) > BLOCK, 2)
     assert "part-00000.tar" in remote.names("two.tar")
     for data in "two.tar", "two.tar/*.tar":

@@ -4,6 +4,7 @@
 
 #include "data/images/image.h"
 #include "data/sources/words.h"
+#include "storage/atomic_file.h"
 #include "storage/atomic_folder.h"
 #include "storage/files.h"
 
@@ -22,7 +23,7 @@ Listing::Listing(const fs::path& folder, int depth) {
   int64_t bytes = 0;
   for_each_entry(folder, Use::data, [&](FolderEntry entry) {
     expect_finished(folder, entry.name);
-    if (is_hidden(entry.name)) return;
+    if (is_hidden(entry.name) || destination_of_temporary(entry.name)) return;
     bytes += std::ssize(entry.name) + int64_t{sizeof(std::string)};
     if (bytes > StringTable::kMaxBytes) throw InputError("{}: has too many files to list in 1 GiB", folder.string());
     (entry.is_folder ? folders : files).push_back(std::move(entry.name));

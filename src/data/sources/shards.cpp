@@ -7,6 +7,7 @@
 
 #include "data/sources/folder_walk.h"
 #include "data/sources/words.h"
+#include "storage/atomic_file.h"
 #include "storage/atomic_folder.h"
 #include "storage/files.h"
 
@@ -61,6 +62,20 @@ bool is_bookkeeping(std::string_view name) { return name.starts_with('_') || is_
 
 bool is_partition(std::string_view name) { return name.find('=') != std::string_view::npos; }
 
+/// Its files are not its rows if a log says which of them count, or if the job that writes them has not committed.
+void expect_plain_folder(const fs::path& folder, const Listing& listing) {
+  const bool is_delta = is_among("_delta_log", listing.folders);
+  if (is_delta || is_visible(folder / ".hoodie")) {
+    throw InputError(
+        "{}: is a {} table, which keeps deleted and replaced rows in its files; write it out as plain Parquet",
+        folder.string(), is_delta ? "Delta" : "Hudi");
+  }
+  if (is_among("_temporary", listing.folders) && !is_among("_SUCCESS", listing.files)) {
+    throw InputError("{}: is still being written, or its writer failed: it holds _temporary and no _SUCCESS",
+                     folder.string());
+  }
+}
+
 /// What a folder and its partitions hold.
 struct Contents {
   Paths files;         ///< But for images and .npy files.
@@ -69,6 +84,7 @@ struct Contents {
 
   void add(const fs::path& folder, int depth) {  // NOLINT(misc-no-recursion)
     const Listing listing(folder, depth);
+    if (depth == 0) expect_plain_folder(folder, listing);
     for (const std::string& name : listing.files) {
       if (is_bookkeeping(name)) continue;
       if (is_sample_file(folder / name, SampleKind::array) || is_sample_file(folder / name, SampleKind::image)) {
@@ -136,7 +152,8 @@ Paths expand_pattern(const std::string& pattern) {
   }
   paths = match_pattern(pattern);
   std::erase_if(paths, [](const fs::path& path) {
-    return path.filename() == "_SUCCESS" || std::find(path.begin(), path.end(), "_temporary") != path.end();
+    return path.filename() == "_SUCCESS" || destination_of_temporary(path) ||
+           std::find(path.begin(), path.end(), "_temporary") != path.end();
   });
   if (paths.empty()) throw InputError("{}: no file matches it", pattern);
   for (const fs::path& path : paths) expect_finished(path.parent_path(), path.filename().native());

@@ -64,9 +64,10 @@ class WebHdfs final : public Store {
     if (!came || status(file) != expected) throw_changed(file.uri);
   }
 
-  /// A DataNode closes the file if its writer dies, so it gets its name only when it is whole.
+  /// A DataNode closes the file if its writer dies, so it gets its name only when it is whole. Until then a dot
+  /// hides it from Hadoop and Spark.
   void write(const Place& file, const Content& content, IfExists if_exists) override {
-    const Place temporary{file.uri, temporary_for(file.key)};
+    const Place temporary{file.uri, temporary_for(std::string(file.key).insert(file.key.rfind('/') + 1, "."))};
     try {
       Operation create{.method = "PUT", .key = temporary.key, .query = "op=CREATE&overwrite=true", .upload = &content};
       const Status written = retrying_(file.uri, [&] {
