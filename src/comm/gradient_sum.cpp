@@ -1,7 +1,6 @@
 #include "comm/gradient_sum.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace convoy {
 namespace {
@@ -9,10 +8,7 @@ namespace {
 constexpr size_t kFloatsInMebibyte = (size_t{1} << 20) / sizeof(float);
 
 /// A bucket is divided among the ranks, so it grows with them.
-size_t bucket_size(int ranks) {
-  if (getenv("X_BUCKET")) return atoi(getenv("X_BUCKET")) * 256;
-  return std::min(ranks, 16) * kFloatsInMebibyte;
-}
+size_t bucket_size(int ranks) { return std::min(ranks, 16) * kFloatsInMebibyte; }
 
 /// Nothing hides the last bucket, since it is ready only when the backward pass ends. So it is a small one.
 std::vector<size_t> bucket_bounds(size_t count, int ranks) {

@@ -1,10 +1,12 @@
 #include "graph/training.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.h"
 #include "graph/averaging.h"
 #include "graph/backward.h"
+#include "graph/factor_exchange.h"
 #include "graph/ops/elementwise.h"
 #include "graph/ops/rank_share.h"
 #include "graph/rewrite.h"
@@ -14,8 +16,10 @@
 namespace convoy {
 namespace {
 
-Variable gradient_of(const Variable& parameter) {
-  return {.name = gradient_name(parameter.name), .role = Variable::Role::gradient, .shape = parameter.shape};
+Variable gradient_of(const Variable& parameter, bool is_total) {
+  return {.name = gradient_name(parameter.name),
+          .role = is_total ? static_cast<Variable::Role>(4) : Variable::Role::gradient,
+          .shape = parameter.shape};
 }
 
 /// A scalar whose sum over the ranks is the output's value, or the sum of its elements, on the global batch.
@@ -39,8 +43,8 @@ ValueId add_rank_part(Graph& graph, ValueId output, double batch_share) {
 /// Reverse-mode differentiation of a scalar with respect to the parameters that learn.
 class Differentiator {
  public:
-  Differentiator(Graph& graph, bool accumulate)
-      : graph_(graph), accumulate_(accumulate), wanted_(graph.values().size()), gradients_(graph.values().size()) {
+  Differentiator(Graph& graph, const GradientOptions& options)
+      : graph_(graph), options_(options), wanted_(graph.values().size()), gradients_(graph.values().size()) {
     for (ValueId value{0}; value.index < std::ssize(wanted_); ++value.index) {
       const Node* producer = graph.producer(value);
       if (producer != nullptr) {
@@ -94,10 +98,14 @@ class Differentiator {
   }
 
   void store(ValueId parameter, const Origin& origin) {
-    const ValueId stored = graph_.add_variable(gradient_of(*graph_.variable(parameter)));
     ValueId gradient = gradients_[parameter.index];
     if (!gradient) gradient = graph_.add(Fill{graph_.shape(parameter), 0}, {}, origin);
-    if (accumulate_) {
+    const ValueId total = options_.equal_ranks > 1
+                              ? add_total_from_factors(graph_, gradient, options_.equal_ranks, options_.batches)
+                              : ValueId{};
+    if (total) gradient = total;
+    const ValueId stored = graph_.add_variable(gradient_of(*graph_.variable(parameter), bool{total}));
+    if (options_.accumulate) {
       gradient = graph_.add(Sum{}, {stored, gradient}, origin);
     } else if (graph_.variable(gradient) != nullptr) {  // It is another parameter's gradient as well.
       gradient = graph_.add(Sum{}, {gradient}, origin);
@@ -106,7 +114,7 @@ class Differentiator {
   }
 
   Graph& graph_;
-  bool accumulate_;
+  GradientOptions options_;
   std::vector<bool> wanted_;
   ValueIds gradients_;
   ValueIds parameters_;
@@ -138,21 +146,27 @@ Graph gradient_graph(const Graph& net, const GradientOptions& options) {
   if (terms.empty()) throw InputError("the net has no loss to train on: add a loss layer, or give a top a loss_weight");
   outputs[0].value = graph.add(weights, terms);
 
-  Differentiator(graph, options.accumulate).run(outputs[0].value);
+  Differentiator(graph, options).run(outputs[0].value);
   return with_outputs(graph, outputs);
 }
 
-Graph update_graph(const Graph& net, const Recipe& recipe) {
+Graph update_graph(const Graph& net, const Recipe& recipe, const Graph& gradients) {
   std::vector<Variable> parameters = net.variables();
   std::erase_if(parameters, [](const Variable& variable) { return !variable.learns(); });
+  std::set<std::string> totals;
+  for (const Variable& variable : gradients.variables()) {
+    if (variable.role == static_cast<Variable::Role>(4)) totals.insert(variable.name);
+  }
 
   Graph graph;
   const ValueId rate = graph.add_input("rate", {});
-  ValueIds gradients;
-  for (const Variable& parameter : parameters) gradients.push_back(graph.add_variable(gradient_of(parameter)));
-  const ValueId clip = recipe.clip_norm >= 0 ? graph.add(ClipFactor{recipe.clip_norm}, gradients) : ValueId{};
+  ValueIds stored;
+  for (const Variable& parameter : parameters) {
+    stored.push_back(graph.add_variable(gradient_of(parameter, totals.contains(gradient_name(parameter.name)))));
+  }
+  const ValueId clip = recipe.clip_norm >= 0 ? graph.add(ClipFactor{recipe.clip_norm}, stored) : ValueId{};
   // The last layers come first, as their gradients are the first to return from the other ranks.
-  for (size_t i = parameters.size(); i-- > 0;) add_update(graph, parameters[i], gradients[i], rate, clip, recipe);
+  for (size_t i = parameters.size(); i-- > 0;) add_update(graph, parameters[i], stored[i], rate, clip, recipe);
   return graph;
 }
 

@@ -18,6 +18,9 @@ std::string history_name(const std::string& parameter, int index);
 struct GradientOptions {
   double batch_share = 1;   ///< This rank's part of the global batch.
   bool accumulate = false;  ///< Whether to add to the gradient variables, for the later batches of an iteration.
+  int64_t batches = 1;      ///< Of an iteration.
+  /// The number of ranks, if all have this very net. Some gradients may then be totals, which need no sum.
+  int equal_ranks = 1;
 };
 
 /// The forward and backward passes of `net`, with the same inputs. Every parameter that learns gets a gradient.
@@ -28,6 +31,7 @@ struct GradientOptions {
 Graph gradient_graph(const Graph& net, const GradientOptions& options = {});
 
 /// One step of the optimizer on every parameter of `net` that learns. Its one input is the rate, a scalar.
-Graph update_graph(const Graph& net, const Recipe& recipe);
+/// It is for the gradients that the graph `gradients` leaves, if some of those are totals.
+Graph update_graph(const Graph& net, const Recipe& recipe, const Graph& gradients = {});
 
 }  // namespace convoy

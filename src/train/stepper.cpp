@@ -14,15 +14,18 @@ namespace convoy {
 Stepper::Stepper(Engine& engine, const Graph& net, const Recipe& recipe, int64_t global_batch, uint64_t seed,
                  Compression compression)
     : engine_(engine), net_(net), accumulation_(recipe.accumulation), seed_(seed) {
-  const double share =
-      static_cast<double>(local_batch(global_batch, engine.ranks())) / static_cast<double>(global_batch);
-  const Graph trained = with_recipe(net, recipe, engine.ranks().size(), engine.context().notify);
-  const Graph gradients = gradient_graph(trained, {.batch_share = share});
+  const int ranks = engine.ranks().size();
+  GradientOptions options = {
+      .batch_share = static_cast<double>(local_batch(global_batch, engine.ranks())) / static_cast<double>(global_batch),
+      .batches = accumulation_,
+      .equal_ranks = global_batch % ranks == 0 ? ranks : 1};
+  const Graph trained = with_recipe(net, recipe, ranks, engine.context().notify);
+  const Graph gradients = gradient_graph(trained, options);
   for (const Output& output : gradients.outputs() | std::views::drop(1)) outputs_.push_back({output.name});
   first_batch_ = engine.compile(gradients);
-  if (accumulation_ > 1)
-    later_batch_ = engine.compile(gradient_graph(trained, {.batch_share = share, .accumulate = true}));
-  update_ = engine.compile(update_graph(net, recipe));
+  options.accumulate = true;
+  if (accumulation_ > 1) later_batch_ = engine.compile(gradient_graph(trained, options));
+  update_ = engine.compile(update_graph(net, recipe, gradients));
   sum_ = std::make_unique<GradientSum>(engine.ranks(), first_batch_->gradients(), compression);
 }
 

@@ -10,11 +10,16 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 /// A call of MPI's moves one segment of a message, or one stage of a collective.
-const int kPollsPerTurn = getenv("X_POLLS") ? atoi(getenv("X_POLLS")) : 8;
-/// Sockets hold several times what a link carries in a nap.
-const Clock::duration kNap = getenv("X_NAP") ? atoi(getenv("X_NAP")) * 1us : 500us;
+constexpr int kPollsPerTurn = 8;
 /// For so long after something has moved, a waiting rank does not sleep.
-const Clock::duration kAlertness = getenv("X_ALERT") ? atoi(getenv("X_ALERT")) * 1us : 1000us;
+constexpr Clock::duration kAlertness = 1ms;
+
+/// Each waking takes the processor from a kernel, so the thread sleeps for as long as the link takes to carry a small
+/// part of what a socket holds.
+std::chrono::duration<double> nap_for(const Pipeline& pipeline) {
+  constexpr double kBytesInNap = 256 << 10;
+  return std::chrono::duration<double>(std::clamp(kBytesInNap * pipeline.seconds_per_byte(), 250e-6, 2e-3));
+}
 
 }  // namespace
 
@@ -44,7 +49,7 @@ void Driver::run(const std::stop_token& stop, const WorldOptions& options) {
     if (pipeline_->is_at_rest()) {
       wake_.wait_until(lock, stop, heartbeats_->next_tick(), [this] { return !pipeline_->is_at_rest(); });
     } else {
-      wake_.wait_for(lock, stop, kNap, [] { return false; });
+      wake_.wait_for(lock, stop, nap_for(*pipeline_), [] { return false; });
     }
   }
 }
@@ -64,7 +69,7 @@ void Driver::await(const std::function<Poll()>& poll) {
 
     // A nap is a small part of the wait so far, so it never makes the rank late by much.
     const Clock::duration waited = Clock::now() - last_move;
-    waited < kAlertness ? std::this_thread::yield() : std::this_thread::sleep_for(std::min(waited / 16, 2 * kNap));
+    waited < kAlertness ? std::this_thread::yield() : std::this_thread::sleep_for(std::min(waited / 16, kAlertness));
   }
 }
 

@@ -1,12 +1,11 @@
 #include "comm/mpi/pipeline.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace convoy::mpi {
 namespace {
 
-const int kLanes = getenv("X_LANES") ? atoi(getenv("X_LANES")) : 3;
+constexpr int kLanes = 3;
 
 }  // namespace
 
@@ -35,6 +34,7 @@ bool Pipeline::advance() {
     if (lane.sum.is_busy() || started_ == agreed_) continue;
     lane.bucket = started_++;
     lane.sum.start(waiting_.front().values, waiting_.front().compression, tag_of_bucket(lane.bucket));
+    bytes_ += static_cast<double>(waiting_.front().values.size_bytes());
     waiting_.pop_front();
   }
   if (was_travelling && !is_travelling()) busy_ += Clock::now() - busy_since_;

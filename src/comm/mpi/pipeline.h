@@ -34,6 +34,8 @@ class Pipeline {
   bool is_at_rest() const { return !is_travelling() && started_ == agreed_ && !owes_roll_call(); }
   bool is_travelling() const;
   double busy_seconds() const;
+  /// The mean so far, for a byte of a bucket.
+  double seconds_per_byte() const { return busy_seconds() / bytes_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -63,6 +65,7 @@ class Pipeline {
   int64_t agreed_ = 0;
   std::vector<Lane> lanes_;
 
+  double bytes_ = 1;        ///< Of the buckets that have started.
   Clock::duration busy_{};  ///< Before `busy_since_`.
   Clock::time_point busy_since_;
 };

@@ -6,6 +6,7 @@
 #include "graph/ops/average.h"
 #include "graph/ops/constant.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/gather_ranks.h"
 #include "graph/ops/rank_share.h"
 
 namespace convoy::cpu {
@@ -114,6 +115,19 @@ void rank_share(Lowering& lowering, const RankShare& /*op*/) {
   });
 }
 
+/// As a sum to which the other ranks add zeros, since that needs no memory of its own.
+void gather_ranks(Lowering& lowering, const GatherRanks& op) {
+  const int64_t count = lowering.input_shape(0).elements();
+  const Slot x = lowering.input(0);
+  const Slot y = lowering.output();
+  lowering.add_serial([=](const Task& task) {
+    const std::span all(task[y], op.ranks * count);
+    std::ranges::fill(all, 0);
+    std::copy_n(task[x], count, &all[task.ranks.rank() * count]);
+    task.ranks.sum(all);
+  });
+}
+
 void activation(Lowering& lowering, const Activation& op) {
   const Layout layout = lowering.preferred_layout();
   const Slot x = lowering.input(0, layout);
@@ -145,6 +159,7 @@ void add_elementwise_rules(Rules& rules) {
   rules.add(constant);
   rules.add(average);
   rules.add(rank_share);
+  rules.add(gather_ranks);
   rules.add(activation);
   rules.add(activation_gradient);
 }
