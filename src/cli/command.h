@@ -27,7 +27,7 @@ struct Arguments {
   std::optional<int64_t> shorter_side;
   bool layers = false;
   bool allreduce = false;
-  std::string scaling;  ///< A list of numbers of ranks.
+  std::vector<int> scaling;  ///< Numbers of ranks.
 };
 
 /// Claims this rank's threads and memory. Collective.

@@ -56,6 +56,16 @@ std::vector<float> parse_numbers(std::string_view flag, std::string_view text) {
   return numbers;
 }
 
+std::vector<int> parse_counts(std::string_view flag, std::string_view text, int most) {
+  std::vector<int> counts;
+  for (const std::string_view item : items_of(text, ',')) {
+    if (!parse(item, counts.emplace_back()) || counts.back() < 1 || counts.back() > most) {
+      throw InputError("{} takes whole numbers from 1 to {} with commas between, not {:?}", flag, most, text);
+    }
+  }
+  return counts;
+}
+
 Augmentation parse_augmentation(std::string_view text) {
   Augmentation chosen;
   if (text == "none") return chosen;

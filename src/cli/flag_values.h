@@ -15,6 +15,9 @@ Shape parse_size(std::string_view text);
 /// Finite numbers with commas between, in brackets or not.
 std::vector<float> parse_numbers(std::string_view flag, std::string_view text);
 
+/// Whole numbers from 1 to `most`, likewise.
+std::vector<int> parse_counts(std::string_view flag, std::string_view text, int most);
+
 /// "none", or a list such as "crop,mirror".
 Augmentation parse_augmentation(std::string_view text);
 

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "cli/parser.h"
+#include "cli/scaling.h"
 #include "launch/agent.h"
 #include "launch/attempt.h"
 #include "launch/job.h"
@@ -82,13 +83,15 @@ class Program {
     const LaunchOptions& options = invocation_.arguments.launch;
     if (!invocation_.command.starts_workers || launcher_.ranks > 1 || supervisor_) return false;
     return options.workers > (invocation_.command.resumes ? 0 : 1) || !options.hosts.empty() ||
-           options.max_restarts > 0;
+           options.max_restarts > 0 || !invocation_.arguments.scaling.empty();
   }
 
   Verdict run_supervisor() const {
     LaunchOptions options = invocation_.arguments.launch;
     if (invocation_.command.resumes && !options.max_restarts) options.max_restarts = kDefaultRestarts;
-    return supervise(options, words_, [](const std::string& notice) { interject("note: " + notice); });
+    const Notify notify = [](const std::string& notice) { interject("note: " + notice); };
+    if (invocation_.arguments.scaling.empty()) return supervise(options, words_, notify);
+    return verdict_on(measure_scaling(invocation_.arguments, words_, notify));
   }
 
   /// Rank 0 delivers while the job stands: a launcher may kill the other ranks as soon as one exits with an error.
@@ -127,8 +130,9 @@ class Program {
       throw InputError("--workers is {}, but the launcher started {} ranks; leave it out", *options.workers,
                        launcher_.ranks);
     }
-    if (!options.hosts.empty()) {
-      throw InputError("--hosts starts ranks, but the launcher started {} already; leave it out", launcher_.ranks);
+    if (!options.hosts.empty() || !invocation_.arguments.scaling.empty()) {
+      throw InputError("{} starts ranks, but the launcher started {} already; leave it out",
+                       options.hosts.empty() ? "--scaling" : "--hosts", launcher_.ranks);
     }
     if (options.max_restarts > 0)
       console.notifier()("--max-restarts has no effect on ranks that another launcher started");

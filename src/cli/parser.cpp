@@ -61,8 +61,7 @@ class Flags {
         {"--compress", [&] { choice("--compress", request_.compression, "How gradients travel between ranks"); }},
         {"--allreduce",
          [&] { app_.add_flag("--allreduce", arguments_.allreduce, "Time sums over the ranks instead"); }},
-        {"--scaling",
-         [&] { text("--scaling", "1,2,4", arguments_.scaling, "Repeat on each of these numbers of ranks"); }},
+        {"--scaling", [&] { add_scaling(); }},
         {"--convolutions", [&] { choice("--convolutions", arguments_.convolutions, "Their algorithms"); }},
         {"PREPROCESSING", [&] { add_preprocessing(); }},
         {"--augment", [&] { add_augment(); }},
@@ -173,6 +172,13 @@ class Flags {
     option("--std", "A,B,C", "Then divides each channel",
            [&asked](const std::string& value) { asked.deviation = parse_numbers("--std", value); });
     app_.add_flag("--log1p", asked.log1p, "First take log(1 + x) of arrays");
+  }
+
+  void add_scaling() {
+    option("--scaling", "1,2,4", "Repeat on each of these numbers of ranks",
+           [&sizes = arguments_.scaling](const std::string& value) {
+             sizes = parse_counts("--scaling", value, kMaxRanks);
+           });
   }
 
   void add_augment() {

@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
+from runner import mpiexec
 from small_job import assert_close, assert_identical, train, weights, write_job
 
 # Its second layer has several buckets of weights, and few enough samples for its factors to travel in their place.
@@ -64,3 +65,15 @@ def test_sums_are_timed_by_size(convoy):
     for row in result["allreduce"]:
         assert row["bus_gbps"] == pytest.approx(4 / 3 * 8 * row["bytes"] / row["latency_us"] / 1e3)
     assert "needs several ranks" in convoy.fails("bench", "--allreduce")
+
+
+def test_scaling_is_measured_against_one_rank(convoy):
+    bench = ["bench", "--net", "lenet", "--batch", 2, "--steps", 1, "--scaling"]
+    one, three = convoy(*bench, "1, 3")["scaling"]
+    assert [(row["workers"], row["global_batch"]) for row in (one, three)] == [(1, 2), (3, 6)]
+    assert one["efficiency"] == 1
+    assert three["efficiency"] == pytest.approx(three["samples_per_s"] / one["samples_per_s"] / 3)
+
+    assert "whole numbers" in convoy.fails(*bench, "1,0")
+    assert "not both" in convoy.fails(*bench, "1,2", "--workers", 2)
+    assert "--scaling starts ranks" in convoy.fails(*bench, "1,2", under=mpiexec(2))
