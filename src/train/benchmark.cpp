@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "train/agreement.h"
 #include "train/problem.h"
 #include "train/stepper.h"
 #include "train/synthetic.h"
@@ -63,6 +64,10 @@ BenchmarkResult benchmark(const Request& request, int64_t steps, bool time_ops, 
   const int64_t batch = local_batch(global_batch, context.ranks);
   const Graph graph = with_a_loss(net.build(input_shapes(request, net, batch, context.notify)));
   const uint64_t seed = request.seed.value_or(0);
+
+  expect_agreement(context.ranks, {{"the number of parameters", std::to_string(graph.parameter_count())},
+                                   {"the global batch", std::to_string(global_batch)},
+                                   {"iter_size", std::to_string(recipe.accumulation)}});
 
   Engine engine(context);
   Stepper stepper(engine, graph, recipe, global_batch, seed, request.compression.value_or(Compression::none));
