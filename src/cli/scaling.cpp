@@ -17,7 +17,9 @@ std::string hosts_of_first(const std::vector<Host>& hosts, int ranks) {
   std::string list;
   for (const Host& host : hosts) {
     if (host.first_rank >= ranks) break;
-    list += fmt::format("{}{}:{}", list.empty() ? "" : ",", host.name, std::min(host.ranks, ranks - host.first_rank));
+    const bool is_ipv6 = host.name.find(':') != std::string::npos;
+    list += fmt::format("{}{}:{}", list.empty() ? "" : ",", is_ipv6 ? '[' + host.name + ']' : host.name,
+                        std::min(host.ranks, ranks - host.first_rank));
   }
   return list;
 }

@@ -10,15 +10,11 @@ namespace {
 
 int64_t footprint(const Shape& shape) { return round_up(shape.elements(), kLineFloats); }
 
-/// The graph's gradient variables, ordered by their last content.
+/// In the order of their declaration. That of their values could differ between ranks whose batches do.
 std::vector<const Variable*> gradient_variables(const Graph& graph) {
   std::vector<const Variable*> gradients;
-  for (const Value& value : graph.values()) {
-    if (value.variable < 0) continue;
-    const Variable* variable = &graph.variables()[value.variable];
-    if (variable->role != Variable::Role::gradient) continue;
-    std::erase(gradients, variable);
-    gradients.push_back(variable);
+  for (const Variable& variable : graph.variables()) {
+    if (variable.role == Variable::Role::gradient) gradients.push_back(&variable);
   }
   return gradients;
 }

@@ -20,7 +20,7 @@ class VariableStore {
   };
 
   /// Makes room for the graph's variables that are new. Gradients lie together, in the order in which the graph
-  /// assigns them.
+  /// declares them.
   void add(const Graph& graph);
 
   const Entry& at(const std::string& name) const;
