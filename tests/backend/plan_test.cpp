@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <utility>
 
 #include "backend/built_in.h"
 #include "backend/cpu/compile.h"
@@ -8,6 +10,7 @@
 #include "backend/trial.h"
 #include "graph/ops/classification.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/inner_product.h"
 #include "graph/ops/reshape.h"
 #include "graph/training.h"
 #include "support/expect.h"
@@ -102,6 +105,42 @@ TEST(CpuPlan, GradientsAreAnnouncedWhenTheyAreFinal) {
                   }});
   EXPECT_EQ(calls, 4);  // One for each layer.
   EXPECT_TRUE(std::ranges::equal(announced, gradients));
+}
+
+/// The second parameter's gradient is that of the sum, which the first one's is still to be made from.
+TEST(CpuPlan, AnnouncedGradientsAreNotReadAgain) {
+  Trial t;
+  const ValueId x = t.input({1, 8});
+  const ValueId label = t.labels({1}, 4);
+  const ValueId y = t.add(Sum{}, {t.add(InnerProduct{}, {x, t.parameter({4, 8})}), t.parameter({1, 4})});
+  t.graph.add_output({"loss", t.add(SoftmaxLoss{}, {y, label}), 1});
+  const ReadyStep step(t.graph, 1);
+  const std::vector<float> expected = step.gradients();
+
+  std::vector<float> announced;
+  step.plan->run({.inputs = step.inputs, .on_gradients = [&](size_t ready) {
+                    for (float& value : step.plan->gradients().first(ready).subspan(announced.size())) {
+                      announced.push_back(std::exchange(value, 1e9F));
+                    }
+                  }});
+  EXPECT_EQ(announced, expected);
+}
+
+TEST(CpuPlan, UpdatesAwaitEachGradientInTurnUnlessTheyClip) {
+  const Graph net = built_in("lenet", 4);
+  const ReadyStep step(net, 1);
+  const auto awaited = [&](const Recipe& recipe) {
+    const float rate = 0;
+    const std::array inputs = {std::span(&rate, 1)};
+    std::vector<size_t> needs;
+    step.backend->compile(update_graph(net, recipe))->run({.inputs = inputs, .await_gradients = [&](size_t needed) { needs.push_back(needed); }});
+    return needs;
+  };
+  const std::vector<size_t> in_turn = awaited({});
+  ASSERT_EQ(in_turn.size(), 8);
+  EXPECT_LT(in_turn[1], 6000);  // The last layer's.
+  EXPECT_EQ(std::ranges::max(in_turn), step.plan->gradients().size());
+  EXPECT_EQ(awaited({.clip_norm = 1}), std::vector{step.plan->gradients().size()});
 }
 
 TEST(CpuPlan, LaterBatchesAddToTheGradients) {
