@@ -120,7 +120,7 @@ class Program {
     if (!supervisor_) expect_no_ranks_of_our_own(console);
     if (launcher_.ranks > 1) console.print("link   " + job.describe_link());
     Report report = command.run(arguments, job.ranks(), console);
-    report.json.add("transport", job.transport()).add("restarts", supervisor_ ? current_attempt().number : 0);
+    report.json.add("transport", job.transport()).add("restarts", current_attempt().restarts);
     return report;
   }
 

@@ -12,7 +12,7 @@ struct Alarm {
     silent,   ///< No heartbeat came for the timeout: the ranks are frozen or cut off, or this one is cut off.
     dead,     ///< Their processes, on this host, are gone.
     stalled,  ///< Heartbeats come, but a collective call has waited for sixty timeouts, and at least ten minutes.
-    joining,  ///< MPI has not started within the timeout, and at least a minute. No ranks are known.
+    joining,  ///< MPI has not started in time. No ranks are known.
     parting,  ///< MPI has not ended within the timeout. No ranks are known, and the job's work is done.
   };
 

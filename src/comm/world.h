@@ -26,8 +26,9 @@ class World : public Collective {
 };
 
 struct WorldOptions {
-  std::string host;     ///< Ranks with the same one add up their gradients before any cross the network.
-  double timeout = 60;  ///< Seconds.
+  std::string host;          ///< Ranks with the same one add up their gradients before any cross the network.
+  double timeout = 60;       ///< Seconds.
+  double time_to_join = 60;  ///< Likewise, for MPI to start.
   /// Is called once at most, on a thread of its own. If it returns, the whole job is aborted with status 1.
   std::function<void(const Alarm&)> on_alarm;
 };

@@ -31,6 +31,7 @@ struct Variable {
     statistic,  ///< A running statistic: part of the model, but each rank has its own.
     history,    ///< The optimizer's state.
     gradient,   ///< Written by a training step, summed over the ranks, and read by the update.
+    total,      ///< A gradient that the step has made from the samples of all ranks, so that it needs no sum.
   };
 
   std::string name;

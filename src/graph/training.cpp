@@ -18,7 +18,7 @@ namespace {
 
 Variable gradient_of(const Variable& parameter, bool is_total) {
   return {.name = gradient_name(parameter.name),
-          .role = is_total ? static_cast<Variable::Role>(4) : Variable::Role::gradient,
+          .role = is_total ? Variable::Role::total : Variable::Role::gradient,
           .shape = parameter.shape};
 }
 
@@ -155,7 +155,7 @@ Graph update_graph(const Graph& net, const Recipe& recipe, const Graph& gradient
   std::erase_if(parameters, [](const Variable& variable) { return !variable.learns(); });
   std::set<std::string> totals;
   for (const Variable& variable : gradients.variables()) {
-    if (variable.role == static_cast<Variable::Role>(4)) totals.insert(variable.name);
+    if (variable.role == Variable::Role::total) totals.insert(variable.name);
   }
 
   Graph graph;

@@ -20,6 +20,7 @@ Attempt current_attempt() {
   };
   Attempt attempt = {.job = std::string(text_of("CONVOY_JOB"))};
   read(text_of("CONVOY_ATTEMPT"), attempt.number);
+  read(text_of("CONVOY_RESTARTS"), attempt.restarts);
   read(text_of("CONVOY_ELAPSED"), attempt.elapsed);
   return attempt;
 }

@@ -161,8 +161,10 @@ class Crew {
     } else if (const auto* pulse = std::get_if<message::Pulse>(&news); pulse != nullptr && pulse->rank >= 0) {
       inquest_->heard_rank(pulse->rank, poller_.now());
     } else if (const auto* request = std::get_if<message::Pmi>(&news)) {
-      for (const message::Pmi& reply : pmi_.receive(*request)) connections_[host_of(hosts_, reply.rank)].send(reply);
-      inquest_->joining(poller_.now());
+      for (const message::Pmi& reply : pmi_.receive(*request)) {
+        connections_[host_of(hosts_, reply.rank)].send(reply);
+        inquest_->joining(poller_.now());  // The first reply waits until every rank has loaded.
+      }
       if (pmi_.has_aborted(request->rank)) inquest_->aborted(request->rank);
     } else if (std::holds_alternative<message::Joined>(news)) {
       inquest_->joined(poller_.now());

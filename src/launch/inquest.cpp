@@ -172,8 +172,8 @@ std::string describe(const Alarm& alarm, const std::string& witness) {
     case Alarm::Cause::dead:
       return fmt::format("{} died. If nobody killed it, its host or control group may have run out of memory", others);
     case Alarm::Cause::stalled:
-      return fmt::format("{} has waited {:.0f} s for {}, alive but stuck", witness, alarm.seconds,
-                         others.empty() ? "other ranks" : others);
+      return fmt::format("{} has waited {:.0f} s for {}, alive but stuck. If that is to be expected, raise --timeout",
+                         witness, alarm.seconds, others.empty() ? "other ranks" : others);
     case Alarm::Cause::joining:
       return fmt::format("{} has not reached the other ranks within {:.0f} s. {}", witness, alarm.seconds,
                          kCheckNetwork);

@@ -47,8 +47,12 @@ Job::Job(const LaunchOptions& options, SupervisorLink* supervisor, std::function
   }
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // A launcher that is killed cannot end its ranks.
   for (const auto& [name, value] : route_.variables) setenv(name.c_str(), value.c_str(), 1);
+  const double timeout = options.timeout.value_or(kDefaultTimeout);
+  constexpr double kSecondsToJoinForRank = 2;  // Ranks spin while MPI starts, which is slow if they share cores.
   world_ = join_world({.host = host_name(),
-                       .timeout = options.timeout.value_or(kDefaultTimeout),
+                       .timeout = timeout,
+                       .time_to_join = std::max(timeout, kDefaultTimeout) +
+                                       kSecondsToJoinForRank * std::min(launcher_.ranks, kMaxRanksOnHost),
                        .on_alarm = [this](const Alarm& alarm) { raise(alarm); }});
   if (supervisor_ != nullptr) supervisor_->send(message::Joined{});
   if (world_->size() != launcher_.ranks) {

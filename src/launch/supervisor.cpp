@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "launch/attempt.h"
 #include "launch/crew.h"
 #include "launch/poller.h"
 #include "launch/resources.h"
@@ -25,14 +26,16 @@ Verdict supervise(const LaunchOptions& options, const std::vector<std::string>& 
   Assignment assignment = {options, deal_ranks(options.hosts, options.workers), own_program(), arguments};
   assignment.processes.resize(assignment.hosts.size());
   std::random_device random;
-  const std::string job = fmt::format("{:08x}{:08x}", random(), random());
+  const std::string token = fmt::format("{:08x}{:08x}", random(), random());
   const int max_restarts = options.max_restarts.value_or(0);
+  const Attempt outer = current_attempt();  // A batch script may be restarting this process in its turn.
 
   for (int restarts = 0;; pause_before(++restarts)) {
-    const Outcome outcome = run_crew(assignment, fmt::format("convoy-{}-{}", job, restarts),
-                                     {{"CONVOY_JOB", job},
-                                      {"CONVOY_ATTEMPT", std::to_string(restarts)},
-                                      {"CONVOY_ELAPSED", fmt::format("{:.2f}", process_age())}});
+    const Outcome outcome = run_crew(assignment, fmt::format("convoy-{}-{}", token, restarts),
+                                     {{"CONVOY_JOB", outer.job.empty() ? token : outer.job},
+                                      {"CONVOY_ATTEMPT", std::to_string(outer.number * (max_restarts + 1) + restarts)},
+                                      {"CONVOY_RESTARTS", std::to_string(restarts)},
+                                      {"CONVOY_ELAPSED", fmt::format("{:.2f}", outer.elapsed + process_age())}});
     if (const auto* verdict = std::get_if<Verdict>(&outcome)) return *verdict;
 
     const auto& [kind, message] = std::get<Failure>(outcome);

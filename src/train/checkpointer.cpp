@@ -53,7 +53,16 @@ void Checkpointer::wait() {
 }
 
 bool Checkpointer::is_due() {
-  if (writing_.valid() && writing_.wait_for(Clock::duration::zero()) != std::future_status::ready) return false;
+  if (writing_.valid() && writing_.wait_for(Clock::duration::zero()) != std::future_status::ready) {
+    const std::chrono::duration<double> taken = Clock::now() - saved_at_;
+    if (taken.count() > kDefaultIntervalSeconds && std::exchange(overdue_, saved_) != saved_) {
+      setup_.engine.context().notify(
+          fmt::format("the checkpoint of iteration {} is still not written after {:.0f} s, and no later one will be "
+                      "until it is. Check the storage of {}",
+                      saved_, taken.count(), setup_.directory.path().string()));
+    }
+    return false;
+  }
   wait();
   return setup_.engine.ranks().rank() == 0 && interval_.count() > 0 && Clock::now() - saved_at_ >= interval_;
 }

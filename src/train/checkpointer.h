@@ -46,6 +46,7 @@ class Checkpointer {
   double guessed_seconds_;
   double longest_seconds_ = 0;
   int64_t saved_;
+  int64_t overdue_ = -1;  ///< The last checkpoint that was said to take too long.
   Clock::time_point saved_at_ = Clock::now();
   TensorMap copy_;
   std::future<double> writing_;  ///< Last, since its thread reads the others.

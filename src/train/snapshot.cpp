@@ -1,6 +1,7 @@
 #include "train/snapshot.h"
 
 #include "checkpoint/store.h"
+#include "launch/attempt.h"
 #include "storage/atomic_file.h"
 #include "storage/files.h"
 #include "storage/uri.h"
@@ -20,9 +21,12 @@ fs::path folder_of(const fs::path& prefix) { return prefix.has_parent_path() ? p
 
 std::optional<std::string> run_of_snapshot(const std::string& snapshot) {
   const fs::path path = path_of(snapshot);
-  if (!is_model(path)) return std::nullopt;
   const fs::path folder = path.parent_path();
   const fs::path above = is_remote(path) ? folder.parent_path() : (folder / "..").lexically_normal();
+  // An earlier attempt has gone on from that checkpoint, and may have removed it since.
+  if (current_attempt().number > 0 && folder.filename() == "checkpoints" && CheckpointStore(above).last_committed())
+    return above.string();
+  if (!is_model(path)) return std::nullopt;
   const fs::path run = is_folder(path) ? path : above;
   const CheckpointStore store(run);
   if (const std::optional<int64_t> last = store.last_committed()) {

@@ -28,7 +28,11 @@ Stopper::Stopper(std::optional<double> time_limit, const Context& context) {
   }
 }
 
-void Stopper::count_step(double seconds) { slowest_step_ = std::max(seconds, slowest_step_.value_or(0)); }
+/// A slow step fades from memory, and the first, which fills caches and stages data, is forgotten at once.
+void Stopper::count_step(double seconds) {
+  constexpr double kFading = 0.9;
+  slowest_step_ = ++steps_ <= 2 ? seconds : std::max(seconds, kFading * slowest_step_.value_or(0));
+}
 
 /// Who does not vote before this step can only stop after the next, and may then find a checkpoint still being written.
 bool Stopper::is_late(double checkpoint) const {

@@ -48,7 +48,8 @@ class Stopper {
   bool is_late(double checkpoint) const;
 
   std::optional<std::chrono::time_point<Clock, Seconds>> deadline_;
-  std::optional<double> slowest_step_;
+  int64_t steps_ = 0;
+  std::optional<double> slowest_step_;  ///< Of late.
   std::optional<Clock::time_point> signal_seen_;
 };
 

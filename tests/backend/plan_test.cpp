@@ -133,7 +133,9 @@ TEST(CpuPlan, UpdatesAwaitEachGradientInTurnUnlessTheyClip) {
     const float rate = 0;
     const std::array inputs = {std::span(&rate, 1)};
     std::vector<size_t> needs;
-    step.backend->compile(update_graph(net, recipe))->run({.inputs = inputs, .await_gradients = [&](size_t needed) { needs.push_back(needed); }});
+    step.backend->compile(update_graph(net, recipe))->run({.inputs = inputs, .await_gradients = [&](size_t needed) {
+                                                             needs.push_back(needed);
+                                                           }});
     return needs;
   };
   const std::vector<size_t> in_turn = awaited({});

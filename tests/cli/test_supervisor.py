@@ -133,3 +133,17 @@ def test_under_another_launcher_one_rank_tells_of_a_frozen_one(convoy):
         os.kill(find_rank(job.pid, 0), signal.SIGSTOP)
         assert f"nothing from rank 0 on {HOST}" in error_of(job)
     wait_until(lambda: not any(map(is_alive, family)))
+
+
+def test_a_requeued_supervisor_finds_the_folder_of_its_last_slot(convoy):
+    command = ["train", "solver.prototxt", "--workers", 1, "--set"]
+    first = convoy(*command, "max_iter=5", under=["env", "CONVOY_JOB=slurm-7", "CONVOY_ATTEMPT=0"])
+    second = convoy(*command, "max_iter=9", under=["env", "CONVOY_JOB=slurm-7", "CONVOY_ATTEMPT=1"])
+    assert (second["out"], second["first_iteration"], second["restarts"]) == (first["out"], 5, 0)
+
+
+def test_a_later_attempt_resumes_the_run_of_a_snapshot_that_it_has_outgrown(convoy):
+    convoy(*train(max_iter=8, snapshot=1))
+    command = ["train", "solver.prototxt", "-snapshot", "run/checkpoints/step-2.safetensors"]
+    convoy.fails(*command)
+    assert convoy(*command, under=["env", "CONVOY_JOB=j", "CONVOY_ATTEMPT=1"])["first_iteration"] == 8

@@ -1,5 +1,7 @@
 #include "comm/mpi/driver.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <string>
 
@@ -43,6 +45,7 @@ void Driver::run(const std::stop_token& stop, const WorldOptions& options) {
     if (const std::optional<Alarm> alarm = heartbeats_->tick(is_waiting_ ? Beat::waiting : Beat::working)) {
       if (options.on_alarm) options.on_alarm(*alarm);
       MPI_Abort(MPI_COMM_WORLD, 1);
+      _exit(1);  // MPICH only asks its launcher, and returns.
     }
     for (int poll = 0; poll < kPollsPerTurn && !pipeline_->is_at_rest(); ++poll) pipeline_->advance();
 

@@ -29,8 +29,7 @@ void unlink_shared_memory() {
 class MpiWorld final : public World {
  public:
   explicit MpiWorld(WorldOptions options) : options_(std::move(options)) {
-    constexpr double kLeastSecondsToJoin = 60;
-    const Deadline deadline(Alarm::Cause::joining, std::max(options_.timeout, kLeastSecondsToJoin), options_);
+    const Deadline deadline(Alarm::Cause::joining, options_.time_to_join, options_);
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
