@@ -88,7 +88,8 @@ def race(job: Job, hosts: Cluster, rounds: int) -> Iterator[str]:
             own / free for own, free in zip(contender.speeds, ours[0].speeds, strict=False)
         )
         each = ", ".join(f"{speed:.3g}" for speed in contender.speeds)
-        yield f"| {job.net} | {name} | {contender.speed:.3g} | {each} | {contender.speed / fastest:.2f} | {of_unconnected:.0%} |"
+        ratios = f"{contender.speed / fastest:.2f} | {of_unconnected:.0%}"
+        yield f"| {job.net} | {name} | {contender.speed:.3g} | {each} | {ratios} |"
 
 
 def time_sums(count: int, gbps: float) -> str:
