@@ -22,6 +22,8 @@ _STOP_SECONDS = 60
 _PR_SET_PDEATHSIG = 1
 # If Python itself runs under mpiexec or srun, these would make the engine take itself for one of its ranks.
 _LAUNCHER_VARIABLES = ("PMI_", "PMIX_", "OMPI_COMM_WORLD_", "SLURM_STEP_NUM_TASKS", "MPI_LOCALNRANKS")
+# YARN need not tell a container where Hadoop's settings are, but Spark brings those of its client.
+_HADOOP_IN_CONTAINER = Path("__spark_conf__/__hadoop_conf__")
 
 
 def to_stderr(line: str) -> None:
@@ -48,6 +50,8 @@ def start(
         raise InputError("an argument holds a null character")
     prctl = ctypes.CDLL(None).prctl
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER_VARIABLES)}
+    if _HADOOP_IN_CONTAINER.is_dir() and not os.access(f"{os.environ.get('HADOOP_CONF_DIR')}/core-site.xml", os.R_OK):
+        inherited["HADOOP_CONF_DIR"] = str(_HADOOP_IN_CONTAINER.absolute())
     try:
         return subprocess.Popen(
             [program(), *words, "--json"],

@@ -88,8 +88,6 @@ def fit_executors(conf: SparkConf, flags: argparse.Namespace) -> int:
         note(f"-clusterSize has no effect: as in CaffeOnSpark, YARN's {executors} executors count")
     if on_yarn:
         conf.set("spark.executor.instances", str(executors))
-        # A node need not tell its containers where Hadoop's files are, but Spark brings those of the client.
-        conf.setIfMissing("spark.executorEnv.HADOOP_CONF_DIR", "__spark_conf__/__hadoop_conf__")
     if (conf.get("spark.dynamicAllocation.enabled") or "").lower() == "true":
         note("dynamic allocation is turned off, since all ranks must run at once")
         conf.set("spark.dynamicAllocation.enabled", "false")
@@ -220,7 +218,7 @@ class Job:
                 scores = {name: value for name, value in test.items() if name in blobs}
                 if not scores:
                     raise
-                note(f"each row has the {' and the '.join(scores)} of all the samples")
+                note(f"going on: each row gets the {' and the '.join(scores)} of all the samples")
                 columns = self.predict([blob for blob in blobs if blob not in scores], file)
 
             table = self.spark.read.parquet(file)

@@ -14,6 +14,18 @@
 namespace convoy {
 namespace {
 
+/// A database fills a data layer's tops by their places, so its labels can only be read along with its samples.
+std::vector<std::string> with_first_tops(const TrainedNet& trained, std::vector<std::string> blobs) {
+  const Graph part = in_context("--features", [&] { return feature_graph(trained.graph, blobs); });
+  for (const Feed& feed : trained.net.feeds) {
+    const std::vector<Feed> read = feeds_of({.feeds = {feed}}, part);
+    const Feed::Column& first = feed.columns.front();
+    const bool is_data_layer = !feed.source.empty() || first.stored;
+    if (is_data_layer && !read.empty() && read[0].columns[0].input != first.input) blobs.push_back(first.input);
+  }
+  return blobs;
+}
+
 Net part_of(const TrainedNet& trained, const std::vector<std::string>& blobs, const Notify& notify) {
   const Graph part = in_context("--features", [&] { return feature_graph(trained.graph, blobs); });
   Net net = {.name = trained.net.name, .feeds = feeds_of(trained.net, part)};
@@ -85,7 +97,7 @@ bool keeps_samples_apart(const Graph& small, const Graph& large) {
 
 PredictingNet::PredictingNet(const TrainedNet& trained, const std::vector<std::string>& blobs, const std::string& data,
                              const Notify& notify)
-    : net_(part_of(trained, blobs, notify)),
+    : net_(part_of(trained, with_first_tops(trained, blobs), notify)),
       dataset_(open_data(net_, sources_for(net_, trained.graph, data), notify)) {}
 
 PredictingNet::PredictingNet(const TrainedNet& trained, const std::vector<std::string>& blobs,

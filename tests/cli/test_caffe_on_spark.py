@@ -187,6 +187,11 @@ def test_zstandard_which_hadoop_writes_only_with_its_native_library(convoy: Conv
     assert blobs(convoy, SEQUENCE_NET) == EXPECTED
 
 
+def test_labels_can_be_the_only_feature(convoy: Convoy, tmp_path: Path) -> None:
+    write_parts(tmp_path / "parts", sequence_file(PAIRS))
+    assert blobs(convoy, SEQUENCE_NET, names="label") == {"id": IDS, "label": LABELS}
+
+
 @pytest.mark.parametrize(("block_rows", "kept"), [(0, [0, 1, 2, 4, 5, 6]), (2, [0, 1, 4, 5, 6])])
 def test_parts_that_are_cut_short_lose_only_their_ends(convoy: Convoy, tmp_path: Path, block_rows: int, kept) -> None:
     first, last = (sequence_file(pairs, "Default", block_rows=block_rows) for pairs in (PAIRS[:4], PAIRS[4:]))
