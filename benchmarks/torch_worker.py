@@ -28,7 +28,7 @@ RATE = 1e-8  # As in `convoy bench`: so low that no net diverges or learns its o
 def distribute(model: torch.nn.Module, *, fp16: bool) -> torch.nn.Module:
     """Gradients are summed where they lie, and running statistics stay each rank's own, as in Convoy."""
     torch.distributed.init_process_group("gloo")
-    wrapped = DistributedDataParallel(model, gradient_as_bucket_view=True, broadcast_buffers=False)
+    wrapped = DistributedDataParallel(model, gradient_as_bucket_view=True, forward_sync_buffers=False)
     if fp16:
         wrapped.register_comm_hook(None, fp16_compress_hook)
     return wrapped

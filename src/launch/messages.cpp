@@ -1,7 +1,6 @@
 #include "launch/messages.h"
 
 #include <cstdint>
-#include <cstring>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -58,8 +57,7 @@ T take(std::string_view& bytes) {
   T value{};
   if constexpr (std::is_scalar_v<T>) {
     if (bytes.size() < sizeof value) refuse();
-    std::memcpy(&value, bytes.data(), sizeof value);
-    bytes.remove_prefix(sizeof value);
+    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&value), sizeof value));
   } else if constexpr (requires { value.size(); }) {
     for (auto left = take<uint64_t>(bytes); left > 0; --left) {
       value.insert(value.end(), take<typename T::value_type>(bytes));

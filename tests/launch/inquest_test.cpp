@@ -16,8 +16,7 @@ using testing::Not;
 using testing::StartsWith;
 
 /// Three hosts of two ranks, and a timeout of 60 s.
-class InquestTest : public testing::Test {
- protected:
+struct InquestTest : testing::Test {
   /// Lets time pass, with pulses from all but these ranks and hosts, until there is a cause or ten minutes are over.
   std::string cause(const std::set<int>& silent_ranks = {}, const std::set<size_t>& silent_hosts = {}) {
     for (; now < 600; now += 0.25) {

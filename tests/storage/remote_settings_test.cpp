@@ -1,7 +1,10 @@
 // What is decided about a remote URI before any server is asked. tests/cluster has the servers.
 
+#include <fmt/ranges.h>
+
 #include <deque>
 #include <map>
+#include <ranges>
 
 #include "storage/remote/hadoop_tokens.h"
 #include "storage/remote/name_nodes.h"

@@ -9,7 +9,7 @@ namespace fs = std::filesystem;
 
 std::optional<fs::path> locate(const std::string& path, const fs::path& referrer) {
   if (path.empty()) return std::nullopt;
-  const fs::path named = path_from({}, path);
+  fs::path named = path_from({}, path);
   if (is_there(named)) return named;
   if (referrer.empty() || is_remote(named)) return std::nullopt;
   std::error_code ignored;

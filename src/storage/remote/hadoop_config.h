@@ -8,7 +8,7 @@
 #include <vector>
 
 namespace pugi {
-class xml_node;
+class xml_node;  // NOLINT(readability-identifier-naming)
 }
 
 namespace convoy::remote {
