@@ -16,7 +16,7 @@ constexpr std::array kSignals = {SIGTERM, SIGINT, SIGUSR1};
 constexpr std::chrono::milliseconds kEcho{250};
 
 std::atomic<bool> requested = false;
-constinit std::atomic<Clock::time_point> first_interrupt;
+constinit std::atomic<Clock::time_point> first_interrupt;  // NOLINT(bugprone-throwing-static-initialization)
 static_assert(decltype(first_interrupt)::is_always_lock_free);
 
 void on_signal(int number) {
