@@ -114,13 +114,14 @@ std::optional<Setting> most_promising(const Sweep& sweep, const Standings& stand
   return chosen;
 }
 
-std::optional<Setting> next_in_grid(const Sweep& sweep) {
+/// A grid runs in random order, or a host that grows slower would seem an effect of the first parameter.
+Setting any_untried(const Sweep& sweep, const Random& random) {
   std::set<Setting> tried;
   for (const Trial& trial : sweep.trials) tried.insert(trial.setting);
-  for (uint64_t i = 0; i < sweep.space.size(); ++i) {
-    if (!tried.contains(sweep.space.at(i))) return sweep.space.at(i);
+  for (uint64_t counter = 0;; ++counter) {
+    Setting setting = sweep.space.at(random.below(counter, static_cast<uint64_t>(sweep.space.size())));
+    if (!tried.contains(setting)) return setting;
   }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -145,8 +146,9 @@ std::optional<Setting> next_setting(const Sweep& sweep, const Budget& budget, co
   const bool is_late = (trials_left < untried && sweep.trials.size() >= kExploring * *budget.trials) ||
                        (budget.seconds && seconds_left <= (1 - kExploring) * *budget.seconds);
   if (std::optional<Setting> again = standings.close_call(); untried == 0 || (is_late && again)) return again;
-  if (!budget.trials && !budget.seconds) return next_in_grid(sweep);
-  return most_promising(sweep, standings, random.fork(sweep.trials.size()));
+  const Random chance = random.fork(sweep.trials.size());
+  if (!budget.trials && !budget.seconds) return any_untried(sweep, chance);
+  return most_promising(sweep, standings, chance);
 }
 
 /// A setting that has finished before gets longer, so that one disturbance does not throw it out.
