@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 namespace convoy {
@@ -19,5 +20,10 @@ struct Roofline {
   double flops = 0;
   double bytes = 0;
 };
+
+/// How long the op would take at the tighter of the two limits.
+inline double roofline_seconds(const OpProfile& op, const Roofline& roofline) {
+  return std::max(op.flops / roofline.flops, op.bytes / roofline.bytes);
+}
 
 }  // namespace convoy
