@@ -110,9 +110,12 @@ Graph with_score_count(const Graph& net, ValueId scores, int64_t count) {
     }
   };
   return in_context(fmt::format("the net's head cannot be changed from {} scores to {}", before, count), [&] {
+    const Node* own = net.producer(scores);
+    if (own == nullptr) throw InputError("no layer computes them");
     Graph resized = revise(net, {.variable = resize_variable, .node = resize_node});
     const Node& last = resized.nodes()[net[scores].producer];
-    if (score_count(resized.shape(last.outputs[0])) != count) {
+    const auto place = std::ranges::find(own->outputs, scores) - own->outputs.begin();
+    if (score_count(resized.shape(last.outputs[place])) != count) {
       throw InputError("{} does not take that number from an inner product or a convolution", last.origin);
     }
     return resized;

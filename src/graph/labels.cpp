@@ -8,9 +8,7 @@
 #include "graph/ops/sigmoid_loss.h"
 
 namespace convoy {
-namespace {
 
-/// The value whose very elements this one holds.
 ValueId source_of(const Graph& graph, ValueId value) {
   while (const Node* node = graph.producer(value)) {
     if (node->op.as<Reshape>() == nullptr && node->op.as<StopGradient>() == nullptr) break;
@@ -18,8 +16,6 @@ ValueId source_of(const Graph& graph, ValueId value) {
   }
   return value;
 }
-
-}  // namespace
 
 std::vector<LabelUse> label_uses(const Graph& graph) {
   std::vector<LabelUse> uses;

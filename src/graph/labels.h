@@ -26,6 +26,9 @@ struct LabelUse {
   }
 };
 
+/// The value whose very elements this one holds.
+ValueId source_of(const Graph& graph, ValueId value);
+
 /// Lets the loader name the record that has a bad label, before the net meets it.
 std::vector<LabelUse> label_uses(const Graph& graph);
 

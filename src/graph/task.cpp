@@ -1,23 +1,12 @@
 #include "graph/task.h"
 
-#include <algorithm>
-
+#include "graph/labels.h"
 #include "graph/ops/classification.h"
 #include "graph/ops/distance.h"
-#include "graph/ops/reshape.h"
 #include "graph/ops/sigmoid_loss.h"
 
 namespace convoy {
 namespace {
-
-/// The input whose very elements the value holds, or none.
-ValueId input_behind(const Graph& graph, ValueId value) {
-  while (const Node* node = graph.producer(value)) {
-    if (node->op.as<Reshape>() == nullptr && node->op.as<StopGradient>() == nullptr) return {};
-    value = node->inputs[0];
-  }
-  return graph.variable(value) == nullptr ? value : ValueId{};
-}
 
 /// Of equal weights the last, since auxiliary heads come first.
 const Node* main_loss(const Graph& graph) {
@@ -32,11 +21,12 @@ const Node* main_loss(const Graph& graph) {
 
 std::optional<Task> task_of(const Graph& graph) {
   const Node* loss = main_loss(graph);
-  if (loss == nullptr || loss->inputs.size() < 2) return std::nullopt;
+  if (loss == nullptr || !loss->input(1)) return std::nullopt;
   const ValueId scores = loss->inputs[0];
-  const ValueId labels = input_behind(graph, loss->inputs[1]);
+  const ValueId labels = source_of(graph, loss->inputs[1]);
+  if (graph.producer(labels) != nullptr || graph.variable(labels) != nullptr) return std::nullopt;
   const Shape shape = graph.shape(scores);
-  if (!labels || shape.rank() < 2 || graph[scores].name.empty() || graph.find(graph[scores].name) != scores) {
+  if (shape.rank() < 2 || graph[scores].name.empty() || graph.find(graph[scores].name) != scores) {
     return std::nullopt;
   }
 
@@ -44,8 +34,9 @@ std::optional<Task> task_of(const Graph& graph) {
   if (const auto* softmax = loss->op.as<SoftmaxLoss>(); softmax != nullptr && shape.resolve_axis(softmax->axis) == 1) {
     task.kind = shape.elements(2) > 1 ? Task::Kind::segmentation : Task::Kind::classes;
     task.ignore_label = softmax->ignore_label;
-  } else if (loss->op.as<SigmoidLoss>() != nullptr) {
+  } else if (const auto* sigmoid = loss->op.as<SigmoidLoss>()) {
     task.kind = Task::Kind::tags;
+    task.ignore_label = sigmoid->ignore_label;
   } else if (loss->op.as<DistanceLoss>() != nullptr) {
     task.kind = Task::Kind::regression;
   } else {

@@ -5,8 +5,12 @@
 #include "core/error.h"
 #include "graph/objective.h"
 #include "graph/ops/batch_norm.h"
+#include "graph/ops/concat.h"
+#include "graph/ops/scale.h"
+#include "graph/ops/sigmoid_loss.h"
 #include "graph/training.h"
 #include "graph/zoo/zoo.h"
+#include "support/expect.h"
 
 namespace convoy::test {
 namespace {
@@ -44,6 +48,32 @@ TEST(Tuning, TellsUntrainedWeights) {
   EXPECT_FALSE(look_untrained(weights));
   weights["b"] = Tensor::filled({2}, 0);
   EXPECT_TRUE(look_untrained(weights));
+}
+
+TEST(Tuning, ATaskOfTagsIgnoresWhatItsLossIgnores) {
+  Graph net;
+  const ValueId scores = net.add_input("scores", {2, 3});
+  const ValueId tags = net.add_input("tags", {2, 3});
+  net.add_output({"loss", net.add(SigmoidLoss{.ignore_label = -1}, {scores, tags}), 1});
+  const Task task = task_of(net).value();
+  EXPECT_EQ(task.kind, Task::Kind::tags);
+  EXPECT_EQ(task.ignore_label, -1);
+}
+
+TEST(Tuning, ABiasWithALossWeightImpliesNoTask) {
+  Graph net;
+  const ValueId data = net.add_input("data", {2, 3});
+  const ValueId bias = net.add_variable({.name = "bias", .shape = {3}});
+  net.add_output({"loss", net.add(Scale{}, {data, ValueId{}, bias}), 1});
+  EXPECT_FALSE(task_of(net).has_value());
+}
+
+TEST(Tuning, ScoresThatNoWeightsDecideKeepTheirNumber) {
+  Graph net;
+  const ValueId data = net.add_input("data", {2, 5});
+  const ValueId second_part = net.add_node(Split{.extents = {2, 3}}, {data}).at(1);
+  EXPECT_THAT([&] { with_score_count(net, data, 2); }, refuses("from 5 scores to 2: no layer computes them"));
+  EXPECT_THAT([&] { with_score_count(net, second_part, 2); }, refuses("does not take that number"));
 }
 
 }  // namespace
