@@ -98,6 +98,12 @@ TEST(Serialize, NamesWhatIsWrongWithAText) {
   EXPECT_THAT([] { deserialize_graph(std::string(1'000'000, '[')); }, refuses("nests more than 16 deep"));
 }
 
+TEST(Serialize, RefusesAnEmptyFill) {
+  const std::string text = R"({"version": 1, "outputs": [], "steps": [
+      {"op": "Fill", "attributes": {"shape": [2, 0]}, "inputs": [], "layer": "a", "results": [{}]}]})";
+  EXPECT_THAT([&] { deserialize_graph(text); }, refuses("the empty shape [2, 0]"));
+}
+
 TEST(Serialize, RefusesATextThatIsCutShort) {
   const std::string text = serialize(small_net());
   for (size_t length = 0; length < text.size(); ++length) {

@@ -61,4 +61,10 @@ void Total::differentiate(Backward& backward) const {
   backward.give(0, backward.add(Scale{}, {ones, backward.gradient()}));
 }
 
+Shapes Fill::infer(const InputShapes& in) const {
+  in.expect_count(0, 0);
+  if (shape.elements() == 0) throw InputError("it would have the empty shape {}", shape);
+  return {shape};
+}
+
 }  // namespace convoy

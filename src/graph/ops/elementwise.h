@@ -55,7 +55,7 @@ struct Fill {
   Shape shape;
   float value = 0;
 
-  Shapes infer(const InputShapes& /*in*/) const { return {shape}; }
+  Shapes infer(const InputShapes& in) const;
   void fields(auto&& visit) {
     visit("shape", shape);
     visit("value", value);
