@@ -43,10 +43,9 @@ Resize resize_of(const Feed& feed, const Graph& graph) {
 
 template <typename Enum>
 Enum decode_name(const Json& json, std::string_view what) {
-  constexpr auto kNames = names_of(Enum{});
-  const auto found = std::ranges::find(kNames, json.get<std::string>());
-  if (found == kNames.end()) throw DamagedFile("is damaged: {:.80} is no {}", dump_json(json), what);
-  return static_cast<Enum>(found - kNames.begin());
+  const std::optional<Enum> value = value_named<Enum>(json.get<std::string>());
+  if (!value) throw DamagedFile("is damaged: {:.80} is no {}", dump_json(json), what);
+  return *value;
 }
 
 Json encode_resize(const Resize& resize) {
@@ -79,7 +78,7 @@ std::optional<Augmentation> decode_augmentation(const Json& json) {
 
 /// A class may be named after a folder, in bytes that are not UTF-8. Those are kept as a list of numbers.
 Json encode_class(const std::string& name) {
-  if (Json::parse(dump_json(name)) == name) return name;
+  if (as_utf8(name) == name) return name;
   return std::vector<uint8_t>(name.begin(), name.end());
 }
 

@@ -53,7 +53,7 @@ struct Variable {
 };
 
 constexpr auto names_of(Variable::Role /*tag*/) {
-  return std::to_array<std::string_view>({"parameter", "statistic", "history", "gradient"});
+  return std::to_array<std::string_view>({"parameter", "statistic", "history", "gradient", "total"});
 }
 
 /// An input, a variable as it is when a run starts, or one output of a node.

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/tensor.h"
+#include "core/shape.h"
 #include "graph/graph.h"
 #include "graph/task.h"
 #include "graph/transform.h"

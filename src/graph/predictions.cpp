@@ -12,6 +12,7 @@
 #include "graph/ops/reshape.h"
 #include "graph/ops/sigmoid_loss.h"
 #include "graph/ops/softmax.h"
+#include "graph/revision.h"
 
 namespace convoy {
 namespace {
@@ -130,12 +131,6 @@ bool shows(const Graph& graph, ValueId output, ValueId scores) {
   return true;
 }
 
-std::string unused_name(const Graph& graph, const std::string& wish) {
-  std::string name = wish;
-  for (int number = 2; graph.find(name); ++number) name = fmt::format("{}_{}", wish, number);
-  return name;
-}
-
 /// The outputs that involve neither a judge, nor an input that only labels come from.
 std::vector<Output> own_predictions(const Graph& graph, const std::vector<Judge>& judges) {
   ValueIds predictions;
@@ -171,7 +166,7 @@ std::vector<Output> add_predictions(Graph& graph) {
         continue;
       if (judge.normalizer) value = graph.add(*judge.normalizer, {value}, {.layer = "prob"});
       if (graph.find(graph[value].name) != value || graph[value].name.empty()) {
-        graph.set_name(value, unused_name(graph, judge.normalizer ? "prob" : "prediction"));
+        graph.set_name(value, free_name(graph, judge.normalizer ? "prob" : "prediction"));
       }
       outputs.push_back({graph[value].name, value});
     }

@@ -8,7 +8,6 @@ namespace convoy {
 
 /// Changes that keep a net's nodes and the ways between them. Each part may be left out.
 struct Revision {
-  ShapeMap inputs;
   std::function<void(Variable&)> variable;
   /// May change the op, even a BatchNorm's `training`, and the origin.
   std::function<void(Node&)> node;

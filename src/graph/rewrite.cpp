@@ -6,12 +6,15 @@
 
 namespace convoy {
 
-Rewriter::Rewriter(const Graph& from, const ShapeMap& inputs) : from_(from), mapped_(from.values().size()) {
+Rewriter::Rewriter(const Graph& from, const ShapeMap& inputs, const std::function<void(Variable&)>& change)
+    : from_(from), mapped_(from.values().size()) {
   for (ValueId old{0}; old.index < std::ssize(mapped_); ++old.index) {
     const Value& value = from[old];
     if (from.producer(old) != nullptr) continue;
-    if (const Variable* variable = from.variable(old)) {
-      mapped_[old.index] = to_.add_variable(*variable);
+    if (const Variable* stored = from.variable(old)) {
+      Variable variable = *stored;
+      if (change) change(variable);
+      mapped_[old.index] = to_.add_variable(variable);
       to_.set_name(mapped_[old.index], value.name);
     } else {
       const auto resized = inputs.find(value.name);

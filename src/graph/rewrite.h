@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -10,8 +11,9 @@ namespace convoy {
 /// Builds a new graph from an old one, node by node. Ids that go in are the old graph's, unless said otherwise.
 class Rewriter {
  public:
-  /// Starts with the old graph's variables and inputs, under new shapes where `inputs` has them.
-  explicit Rewriter(const Graph& from, const ShapeMap& inputs = {});
+  /// Starts with the old graph's variables and inputs, under new shapes where `inputs` has them. `change` may alter
+  /// each variable first.
+  explicit Rewriter(const Graph& from, const ShapeMap& inputs = {}, const std::function<void(Variable&)>& change = {});
 
   Graph& graph() { return to_; }
   /// What an old value has become.

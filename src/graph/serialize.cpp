@@ -1,12 +1,13 @@
 #include "graph/serialize.h"
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <tuple>
 #include <type_traits>
 
 #include "core/error.h"
+#include "core/names.h"
 #include "graph/ops/activation.h"
 #include "graph/ops/average.h"
 #include "graph/ops/batch_norm.h"
@@ -67,7 +68,7 @@ concept Record = requires(T record) { record.fields([](const char*, auto&) {}); 
 template <typename T>
 Json encode(const T& value) {
   if constexpr (std::is_enum_v<T>) {
-    return names_of(value)[static_cast<size_t>(value)];
+    return name_of(value);
   } else if constexpr (std::is_same_v<T, Shape>) {
     return value.dims();
   } else if constexpr (std::is_same_v<T, ValueId>) {
@@ -94,10 +95,9 @@ template <typename T>
 T decode(const Json& json) {
   T value{};
   if constexpr (std::is_enum_v<T>) {
-    const auto names = names_of(value);
-    const auto found = std::ranges::find(names, json.get<std::string>());
-    if (found == names.end()) throw InputError("{} is unknown; a later release may have written it", json.dump());
-    value = static_cast<T>(found - names.begin());
+    const std::optional<T> named = value_named<T>(json.get<std::string>());
+    if (!named) throw InputError("{} is unknown; a later release may have written it", json.dump());
+    value = *named;
   } else if constexpr (std::is_same_v<T, Shape>) {
     value = Shape(json.get<std::vector<int64_t>>());
   } else if constexpr (std::is_same_v<T, ValueId>) {

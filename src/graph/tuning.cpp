@@ -89,8 +89,9 @@ std::set<std::string> variables_named(const Graph& net, std::string_view list, c
     for (const auto& [variable, layer] : pairs) {
       const bool is_named = pattern == "body" ? !head.variables.contains(variable)
                                               : matches(pattern, variable) || matches(pattern, layer);
-      if (is_named && !pattern.empty()) named.insert(variable);
-      is_found = is_found || (is_named && !pattern.empty());
+      if (!is_named || pattern.empty()) continue;
+      named.insert(variable);
+      is_found = true;
     }
     if (!is_found) {
       throw InputError("{:?} names no layer with weights; their names begin with {}", pattern,

@@ -1,6 +1,7 @@
 #include "graph/ops/inner_product.h"
 
-#include "core/error.h"
+#include <fmt/format.h>
+
 #include "graph/backward.h"
 
 namespace convoy {

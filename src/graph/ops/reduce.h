@@ -34,8 +34,9 @@ struct Reduce {
 
 constexpr auto names_of(Reduce::Kind /*tag*/) { return std::to_array<std::string_view>({"sum", "mean", "max", "min"}); }
 
-/// Undoes broadcasting: Σ a · b over the axes along which `shape` would repeat. (a, b that broadcasts to a, or absent)
-/// → y
+/// Undoes broadcasting: Σ a · b over the axes along which `shape` would repeat.
+///
+/// (a, b that broadcasts to a, or absent) → y
 struct SumTo {
   static constexpr std::string_view kName = "SumTo";
   Shape shape;

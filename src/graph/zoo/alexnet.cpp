@@ -1,21 +1,19 @@
 // AlexNet (Krizhevsky, Sutskever and Hinton, 2012) as in Caffe's bvlc_alexnet, with its layer names.
 
-#include "graph/ops/lrn.h"
 #include "graph/zoo/builder.h"
 #include "graph/zoo/models.h"
 
 namespace convoy::zoo {
 namespace {
 
-constexpr Lrn kNormalization{.size = 5, .alpha = 1e-4F, .beta = 0.75F};
 constexpr Kernel kPool{.size = 3, .stride = 2};
 
 Graph build(const ShapeMap& inputs, Phase phase) {
   Builder net(inputs, phase, {.convolution = kHeByInputs, .dense = kSmallNormal});
   ValueId x = net.relu("relu1", net.convolution("conv1", net.data(), 96, {.size = 11, .stride = 4}));
-  x = net.max_pool("pool1", net.layer("norm1", kNormalization, {x}), kPool);
+  x = net.max_pool("pool1", net.layer("norm1", kAlexNetLrn, {x}), kPool);
   x = net.relu("relu2", net.convolution("conv2", x, 256, {.size = 5, .pad = 2, .groups = 2}));
-  x = net.max_pool("pool2", net.layer("norm2", kNormalization, {x}), kPool);
+  x = net.max_pool("pool2", net.layer("norm2", kAlexNetLrn, {x}), kPool);
   x = net.relu("relu3", net.convolution("conv3", x, 384, {.size = 3, .pad = 1}));
   x = net.relu("relu4", net.convolution("conv4", x, 384, {.size = 3, .pad = 1, .groups = 2}));
   x = net.relu("relu5", net.convolution("conv5", x, 256, {.size = 3, .pad = 1, .groups = 2}));

@@ -5,6 +5,7 @@
 
 #include "graph/graph.h"
 #include "graph/net.h"
+#include "graph/ops/lrn.h"
 #include "graph/ops/window.h"
 
 namespace convoy::zoo {
@@ -21,6 +22,8 @@ struct Initialization {
 inline constexpr Filler kHeByInputs{.kind = Filler::Kind::msra, .fan = Filler::Fan::in};
 inline constexpr Filler kHeByOutputs{.kind = Filler::Kind::msra, .fan = Filler::Fan::out};
 inline constexpr Filler kSmallNormal{.kind = Filler::Kind::gaussian, .deviation = 0.01F};
+
+inline constexpr Lrn kAlexNetLrn{.size = 5, .alpha = 1e-4F, .beta = 0.75F};
 
 /// A convolution or a pooling, the same along every spatial axis that its input has.
 struct Kernel {

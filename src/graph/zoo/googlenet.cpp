@@ -1,14 +1,12 @@
 // GoogLeNet (Szegedy et al., 2015) as in Caffe's bvlc_googlenet, with its layer names but without the auxiliary heads.
 
 #include "graph/ops/concat.h"
-#include "graph/ops/lrn.h"
 #include "graph/zoo/builder.h"
 #include "graph/zoo/models.h"
 
 namespace convoy::zoo {
 namespace {
 
-constexpr Lrn kNormalization{.size = 5, .alpha = 1e-4F, .beta = 0.75F};
 constexpr Kernel kPool{.size = 3, .stride = 2};
 
 /// The channels of an inception module's six convolutions.
@@ -43,10 +41,10 @@ Graph build(const ShapeMap& inputs, Phase phase) {
   Builder net(inputs, phase, {.convolution = kHeByInputs, .dense = kSmallNormal});
   ValueId x = net.convolution("conv1/7x7_s2", net.data(), 64, {.size = 7, .stride = 2, .pad = 3});
   x = net.max_pool("pool1/3x3_s2", net.relu("conv1/relu_7x7", x), kPool);
-  x = net.layer("pool1/norm1", kNormalization, {x});
+  x = net.layer("pool1/norm1", kAlexNetLrn, {x});
   x = unit(net, "conv2", "3x3_reduce", x, 64, 1);
   x = unit(net, "conv2", "3x3", x, 192, 3);
-  x = net.layer("conv2/norm2", kNormalization, {x});
+  x = net.layer("conv2/norm2", kAlexNetLrn, {x});
   x = net.max_pool("pool2/3x3_s2", x, kPool);
   x = inception(net, "inception_3a", x, {64, 96, 128, 16, 32, 32});
   x = inception(net, "inception_3b", x, {128, 128, 192, 32, 96, 64});
