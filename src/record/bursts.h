@@ -16,8 +16,8 @@ struct Burst {
   double begin = 0;
   double end = 0;
   double bytes = 0;
-  double peak =
-      0;  ///< The rate that it holds at its height. The spike with which a shaper lets it start does not count.
+  /// The rate that it holds at its height. The spike with which a shaper lets it start does not count.
+  double peak = 0;
 };
 
 /// The highest rate that a link keeps coming back to. Where its own is unknown, and this is flat, it is likely that.

@@ -6,8 +6,7 @@
 
 #include "record/metrics.h"
 
-// TensorBoard's event file: TFRecord's frames around `Event` messages, which are so few fields that we encode them
-// here.
+// TensorBoard's event file: TFRecord's frames around `Event` messages, whose few fields are encoded here.
 
 namespace convoy::events {
 

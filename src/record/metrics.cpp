@@ -61,9 +61,6 @@ void MetricsLog::File::append(const std::string& bytes) {
   if (!stream_) throw RunError("cannot write {}: {}", path_.string(), std::generic_category().message(errno));
 }
 
-MetricsLog::MetricsLog(const std::filesystem::path& folder, int64_t iteration)
-    : MetricsLog(folder / kLinesFileName, folder / kEventsFileName, iteration) {}
-
 MetricsLog::MetricsLog(const std::filesystem::path& lines_file, const std::filesystem::path& events_file,
                        int64_t iteration)
     : lines_(lines_file, lines_before, iteration), events_(events_file, events::bytes_before, iteration) {

@@ -26,8 +26,6 @@ class MetricsLog {
   static constexpr std::string_view kEventsFileName = "events.out.tfevents.convoy";
 
   /// Continues the files from a checkpoint at `iteration`: drops what the run is about to write again.
-  MetricsLog(const std::filesystem::path& folder, int64_t iteration);
-  /// The same with the two files elsewhere.
   MetricsLog(const std::filesystem::path& lines_file, const std::filesystem::path& events_file, int64_t iteration);
 
   void add_training(int64_t iteration, double loss, double rate, const Scores& outputs);

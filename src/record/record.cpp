@@ -158,6 +158,27 @@ std::string content_of(const fs::path& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
+/// Those of the latest trace's run, dated by all its attempts. A run is one folder's files. Only ranks that were copied
+/// apart have the same start in another.
+void take_metrics(Record& record, const std::vector<Part>& ranks, const std::vector<RecordFile>& files) {
+  const auto run_of = [](const fs::path& trace) { return trace.parent_path().parent_path(); };
+  const fs::path run = run_of(ranks.front().path);
+  std::set<std::string> others;
+  std::vector<AttemptTimes> attempts;
+  for (const auto& [path, trace] : ranks | std::views::reverse) {
+    if (run_of(path) != run && trace.start != ranks.front().trace.start) {
+      others.insert(run_of(path).string());
+    } else if (trace.rank->rank == 0) {
+      attempts.push_back({trace.rank->steps.windows, trace.end});
+    }
+  }
+  for (const std::string& other : others)
+    record.notes.push_back(fmt::format("{} is passed over, since it is another run than {}", other, run.string()));
+  for (const auto& [path, content] : files) {
+    if (path == run / MetricsLog::kLinesFileName) record.metrics = read_metric_points(content, attempts);
+  }
+}
+
 Record assemble(const std::vector<RecordFile>& files, std::vector<std::string> notes) {
   Record record = {.notes = std::move(notes)};
   std::vector<Part> ranks;
@@ -180,26 +201,9 @@ Record assemble(const std::vector<RecordFile>& files, std::vector<std::string> n
     take_watches(record, watches);
     return record;
   }
-
-  // A run is one folder's files. Only ranks that were copied apart have the same start in another.
-  const auto run_of = [](const fs::path& trace) { return trace.parent_path().parent_path(); };
-  const fs::path run = run_of(ranks.front().path);
-  std::set<std::string> others;
-  std::vector<AttemptTimes> attempts;
-  for (const auto& [path, trace] : ranks | std::views::reverse) {
-    if (run_of(path) != run && trace.start != ranks.front().trace.start) {
-      others.insert(run_of(path).string());
-    } else if (trace.rank->rank == 0) {
-      attempts.push_back({trace.rank->steps.windows, trace.end});
-    }
-  }
-  for (const std::string& other : others)
-    record.notes.push_back(fmt::format("{} is passed over, since it is another run than {}", other, run.string()));
+  take_metrics(record, ranks, files);
   for (const Part& watch : watches)
     record.notes.push_back(fmt::format("{} is passed over, since the run has its own record", watch.path));
-  for (const auto& [path, content] : files) {
-    if (path == run / MetricsLog::kLinesFileName) record.metrics = read_metric_points(content, attempts);
-  }
   take_latest_attempt(record, ranks);
   return record;
 }

@@ -30,8 +30,7 @@ constexpr int kMaxWorkers = 1 << 20;
 template <typename T>
 concept Enum = std::is_enum_v<T>;
 
-/// Writes JSON straight into a string: the ranks stand still meanwhile, and a tree of it would take thirty times as
-/// long.
+/// Writes JSON straight into a string: the ranks stand still meanwhile, and a tree takes thirty times as long.
 class Writer {
  public:
   Writer(const ClockMap& clock, double start) : clock_(clock), start_(start) {}
@@ -166,10 +165,9 @@ class Reader {
 
   template <Enum T>
   static void get(const Json& json, T& value) {
-    static constexpr auto kNames = names_of(T{});
-    const auto* found = std::ranges::find(kNames, json.get_ref<const std::string&>());
-    expect(found != kNames.end());
-    value = static_cast<T>(found - kNames.begin());
+    const std::optional<T> named = value_named<T>(json.get_ref<const std::string&>());
+    expect(named.has_value());
+    value = *named;
   }
 
   template <typename T>

@@ -88,7 +88,8 @@ TEST(MetricsLog, DropsWhatAResumedRunWillWriteAgain) {
   for (const char* after : {"", "{\"iteration\":10,\"test\":{}}\n", "{\"iteration\":11,\"loss\":1}\n", "{\"itera"}) {
     const test::ScratchDirectory folder;
     const std::filesystem::path file = folder.write("metrics.jsonl", before + after);
-    MetricsLog(file.parent_path(), 10).add_test(10, {{"loss", std::numeric_limits<double>::infinity()}}, {});
+    MetricsLog(file, file.parent_path() / MetricsLog::kEventsFileName, 10)
+        .add_test(10, {{"loss", std::numeric_limits<double>::infinity()}}, {});
 
     std::ostringstream content;
     content << std::ifstream(file).rdbuf();

@@ -6,10 +6,10 @@
 #include <net/if.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "record/samples.h"
+#include "record/statistics.h"
 
 namespace convoy {
 namespace {
@@ -90,7 +90,7 @@ double Adapters::pause_frames(const std::string& interface) const {
     const char* name = &names[i * ETH_GSTRING_LEN];
     if (!counts_pause_frames({name, strnlen(name, ETH_GSTRING_LEN)})) continue;
     const auto value = struct_in<uint64_t>(std::string_view(values).substr(i * sizeof(uint64_t)));
-    frames = (std::isnan(frames) ? 0 : frames) + static_cast<double>(value);
+    frames = or_zero(frames) + static_cast<double>(value);
   }
   return frames;
 }

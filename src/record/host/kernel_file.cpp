@@ -6,14 +6,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <limits>
 #include <memory>
 
 namespace convoy {
 namespace {
 
 constexpr size_t kPageBytes = 4096;
-constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
 
 bool is_space(char c) { return c == ' ' || c == '\t' || c == '\n'; }
 
@@ -71,7 +69,7 @@ std::string_view word_at(std::string_view text, size_t index) {
 
 double number_at(std::string_view text, size_t index) {
   const std::string_view word = word_at(text, index);
-  double number = kAbsent;
+  double number = kUnknown;
   std::from_chars(word.data(), word.data() + word.size(), number);
   return number;
 }
@@ -80,7 +78,7 @@ double number_after(std::string_view text, std::string_view key) {
   for (size_t at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
     if (at == 0 || text[at - 1] == '\n') return number_at(text.substr(at + key.size()));
   }
-  return kAbsent;
+  return kUnknown;
 }
 
 }  // namespace convoy

@@ -2,13 +2,14 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-// The text files of /proc and /sys. Whatever is absent reads as empty, and a number in it as NaN, which every
+#include "record/samples.h"
+
+// The text files of /proc and /sys. Whatever is absent reads as empty, and a number in it as unknown, which every
 // difference and rate then inherits.
 
 namespace convoy {
@@ -43,7 +44,7 @@ class Counter {
   }
 
  private:
-  double last_ = std::numeric_limits<double>::quiet_NaN();
+  double last_ = kUnknown;
 };
 
 /// Reads a file once, without the end of its last line.

@@ -14,8 +14,7 @@ constexpr double kLargestPacket = 70'000;  // With headers, as the kernel joins 
 
 bool is_silent(const Traffic& traffic) { return traffic.sent == 0 && traffic.received == 0; }
 
-/// A driver that updates its counters seldom shows all the bytes of that time in one reading, at a rate that no link
-/// has.
+/// A driver that updates its counters seldom shows all the bytes of that time in one reading, at an impossible rate.
 void spread(Link& link) {
   for (size_t i = 0; i < link.traffic.size(); ++i) {
     Traffic& sample = link.traffic[i];

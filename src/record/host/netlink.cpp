@@ -47,11 +47,11 @@ bool Netlink::dump_bytes(uint16_t type, std::string_view request, const std::fun
   return false;
 }
 
-bool Netlink::ask_driver(std::string_view interface, void* command) const {
+void Netlink::ask_driver(std::string_view interface, void* command) const {
   ifreq request{};
   interface.copy(request.ifr_name, IFNAMSIZ - 1);
   request.ifr_data = static_cast<char*>(command);
-  return ioctl(socket_, SIOCETHTOOL, &request) == 0;
+  ioctl(socket_, SIOCETHTOOL, &request);
 }
 
 std::string_view attribute_in(std::string_view bytes, size_t struct_size, uint16_t type) {

@@ -24,8 +24,8 @@ class Netlink {
     return dump_bytes(type, {reinterpret_cast<const char*>(&request), sizeof request}, take);
   }
 
-  /// Sends a command of linux/ethtool.h to an interface's driver, which answers in place. Returns whether it did.
-  bool ask_driver(std::string_view interface, void* command) const;
+  /// Sends a command of linux/ethtool.h to an interface's driver, which answers in place or not at all.
+  void ask_driver(std::string_view interface, void* command) const;
 
  private:
   bool dump_bytes(uint16_t type, std::string_view request, const std::function<void(std::string_view)>& take);

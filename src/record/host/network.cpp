@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/clock.h"
-#include "record/fields.h"
 #include "record/host/pace.h"
+#include "record/statistics.h"
 
 namespace convoy {
 namespace {
@@ -61,8 +61,8 @@ void NetworkProbe::count_bytes() {
 void NetworkProbe::count(std::string_view name, double sent, double received, double now) {
   auto totals = totals_.find(name);
   if (totals == totals_.end()) totals = totals_.emplace(name, Totals()).first;
-  sent = std::max(0.0, totals->second.sent(sent));  // And zero for what is unknown.
-  received = std::max(0.0, totals->second.received(received));
+  sent = or_zero(totals->second.sent(sent));
+  received = or_zero(totals->second.received(received));
 
   const std::scoped_lock lock(mutex_);
   auto link = active_.find(name);

@@ -1,7 +1,8 @@
 #include "record/host/rdma_port.h"
 
-#include <cmath>
 #include <utility>
+
+#include "record/statistics.h"
 
 namespace convoy {
 
@@ -33,8 +34,7 @@ double RdmaPort::rate() const {
   // The three oldest speeds are stated as signalled, with ten bits for a byte.
   const bool is_old =
       text.ends_with("SDR)") || text.ends_with("DDR)") || text.ends_with("QDR)") || text.ends_with("X)");
-  const double rate = 1e9 * number_at(text) / (is_old && kind() == LinkKind::infiniband ? 10 : 8);
-  return std::isnan(rate) ? 0 : rate;
+  return 1e9 * or_zero(number_at(text)) / (is_old && kind() == LinkKind::infiniband ? 10 : 8);
 }
 
 std::string RdmaPort::interface() const { return read_kernel_file(folder_ / "gid_attrs/ndevs/0"); }
