@@ -43,8 +43,8 @@ bool Pipeline::advance() {
     bytes_ += static_cast<double>(waiting_.front().values.size_bytes());
     waiting_.pop_front();
   }
-  if (was_travelling && !is_travelling()) busy_ += Clock::now() - busy_since_;
-  if (!was_travelling && is_travelling()) busy_since_ = Clock::now();
+  if (was_travelling && !is_travelling()) busy_ += steady_seconds() - busy_since_;
+  if (!was_travelling && is_travelling()) busy_since_ = steady_seconds();
   return moved;
 }
 
@@ -63,8 +63,6 @@ bool Pipeline::is_travelling() const {
   return std::ranges::any_of(lanes_, [](const Lane& lane) { return lane.sum.is_busy(); });
 }
 
-double Pipeline::busy_seconds() const {
-  return std::chrono::duration<double>(is_travelling() ? busy_ + (Clock::now() - busy_since_) : busy_).count();
-}
+double Pipeline::busy_seconds() const { return is_travelling() ? busy_ + (steady_seconds() - busy_since_) : busy_; }
 
 }  // namespace convoy::mpi

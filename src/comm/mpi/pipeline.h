@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <span>
@@ -34,13 +33,11 @@ class Pipeline {
   bool will_never_start(int64_t bucket) const { return someone_left_ && bucket >= agreed_; }
   /// Whether advance() has nothing to do.
   bool is_at_rest() const { return !is_travelling() && started_ == agreed_ && !owes_roll_call(); }
-  bool is_travelling() const;
   double busy_seconds() const;
   /// The mean so far, for a byte of a bucket.
   double seconds_per_byte() const { return busy_seconds() / bytes_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
   static constexpr int64_t kLeaving = -1;
 
   struct Bucket {
@@ -54,6 +51,7 @@ class Pipeline {
 
   int64_t pushed() const { return started_ + std::ssize(waiting_); }
   bool owes_roll_call() const { return !someone_left_ && (is_leaving_ || pushed() > agreed_); }
+  bool is_travelling() const;
   bool call_roll();
   Passage& passage_of(int64_t bucket) { return passages_[passages_.size() - (agreed_ - bucket)]; }
 
@@ -69,9 +67,9 @@ class Pipeline {
   std::vector<Lane> lanes_;
   std::deque<Passage> passages_;  ///< Of the last buckets that were agreed on.
 
-  double bytes_ = 1;        ///< Of the buckets that have started.
-  Clock::duration busy_{};  ///< Before `busy_since_`.
-  Clock::time_point busy_since_;
+  double bytes_ = 1;  ///< Of the buckets that have started.
+  double busy_ = 0;   ///< Seconds, before `busy_since_`.
+  double busy_since_ = 0;
 };
 
 }  // namespace convoy::mpi
