@@ -8,9 +8,8 @@
 #include "als/evaluator.h"
 #include "als/hyperparameters.h"
 #include "als/request.h"
-#include "record/record.h"
 #include "run/context.h"
-#include "run/stopper.h"
+#include "run/run_control.h"
 
 namespace convoy::als {
 
@@ -34,14 +33,10 @@ struct Observer {
   std::function<void(int64_t iteration, const Evaluation& test)> on_test;
 };
 
-struct Trained {
+struct Trained : RunOutcome {
   Outline outline;
   double loss = 0;                 ///< What ALS minimizes, regularization included, divided by the number of ratings.
   std::optional<Evaluation> test;  ///< The last.
-  TimeSplit time;                  ///< Of the iterations since the start or the resumption, as a mean over the ranks.
-  std::optional<Stop> stop;
-  std::optional<std::filesystem::path> model;  ///< Once all iterations are made.
-  std::optional<Record> record;                ///< On rank 0.
 };
 
 /// Trains from the checkpoint if there is one, until the end, where it writes the model, or until a signal or the time

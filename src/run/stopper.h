@@ -3,7 +3,6 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
-#include <exception>
 #include <optional>
 #include <string_view>
 
@@ -28,21 +27,7 @@ struct Ballot {
   std::array<double, kQuestions> votes{};
 
   bool carries(Question question) const { return votes[question] > 0; }
-  std::optional<StopReason> stop() const {
-    if (carries(kSignal)) return StopReason::signal;
-    return carries(kTimeLimit) ? std::optional(StopReason::time_limit) : std::nullopt;
-  }
 };
-
-/// Thrown by all ranks at the same point, out of the loop or out of a test.
-struct Stopped : std::exception {
-  explicit Stopped(StopReason why) : reason(why) {}
-  StopReason reason;
-};
-
-inline void stop_if_carried(const Ballot& ballot) {
-  if (const std::optional<StopReason> reason = ballot.stop()) throw Stopped(*reason);
-}
 
 /// Tells when this rank wants the run to stop early. `checkpoint` is the seconds that saving one may take.
 class Stopper {

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <optional>
 
-#include "record/record.h"
-#include "run/stopper.h"
+#include "run/run_control.h"
 #include "train/best_model.h"
 #include "train/setup.h"
 
@@ -19,15 +17,11 @@ struct TrainingObserver {
   std::function<void(int64_t iteration, const Evaluation& test)> on_test;
 };
 
-struct TrainingResult {
+struct TrainingResult : RunOutcome {
   double loss = 0;  ///< The mean of the last `average_loss` iterations.
   Evaluation test;  ///< The last; of no samples if there was none.
   int64_t skipped = 0;
-  TimeSplit time;  ///< Of the iterations since the start or the resumption, as a mean over the ranks.
-  std::optional<Stop> stop;
-  std::optional<std::filesystem::path> model;  ///< Once all iterations are made.
-  std::optional<BestModel::Record> best;       ///< On rank 0.
-  std::optional<Record> record;                ///< Likewise.
+  std::optional<BestModel::Record> best;  ///< On rank 0.
 };
 
 /// Trains from the checkpoint if there is one, until the end, where it writes the model, or until a signal or the time
