@@ -51,10 +51,7 @@ Settings resolve_settings(const Request& request, const Setup& setup, const Cont
                                     {"data", setup.ratings.fingerprint(context.ranks)}},
                        .kind = RunKind::als};
   if (setup.evaluator) settings.identity["validation data"] = setup.evaluator->share().fingerprint(context.ranks);
-  setup.directory.expect_compatible(settings);
-  if (const std::optional<Settings>& earlier = setup.directory.earlier()) {
-    settings.identity.insert(earlier->identity.begin(), earlier->identity.end());  // What was left out this time.
-  }
+  setup.directory.reconcile(settings);
   return settings;
 }
 

@@ -124,8 +124,9 @@ void RunDirectory::expect_no_results() const {
   }
 }
 
-void RunDirectory::expect_compatible(const Settings& settings) const {
+void RunDirectory::reconcile(Settings& settings) const {
   check_on_first_rank(context_.ranks, [&] { expect_same_run(settings); });
+  if (earlier_) settings.identity.insert(earlier_->identity.begin(), earlier_->identity.end());
 }
 
 void RunDirectory::expect_same_run(const Settings& settings) const {

@@ -48,9 +48,9 @@ class RunDirectory {
   /// That checkpoint: once, and only on rank 0.
   std::optional<Checkpoint> take_checkpoint() { return std::exchange(checkpoint_, {}); }
 
-  /// Throws an InputError that names what has changed, unless a run with these settings may go on here.
-  /// Collective.
-  void expect_compatible(const Settings& settings) const;
+  /// Throws an InputError that names what has changed, unless a run with these settings may go on here. Their identity
+  /// gains what the earlier run's has and they leave out. Collective.
+  void reconcile(Settings& settings) const;
 
   /// Creates the folder and writes run.json. Collective.
   void begin(const Settings& settings);

@@ -268,11 +268,8 @@ Setup::Setup(Request asked, const Context& context)
   criterion = choose_criterion(request.best, evaluators);
   settings = resolve_settings(*this, context);
   if (context.ranks.size() > 1) expect_agreement(context.ranks, terms_of(*this));
-  directory.expect_compatible(settings);
+  directory.reconcile(settings);
   copies_state = reserve_copy(engine);
-  if (const std::optional<Settings>& earlier = directory.earlier()) {
-    settings.identity.insert(earlier->identity.begin(), earlier->identity.end());  // What was left out this time.
-  }
   note_departures(*this, context);
 }
 
