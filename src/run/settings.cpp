@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <set>
 
 #include "core/error.h"
@@ -33,6 +34,9 @@ Settings Settings::from_json(const std::string& text) {
     if (const int version = json.at("version"); version != kVersion) {
       throw InputError("it has format version {}, and this release reads version {}", version, kVersion);
     }
+    const std::string kind_name = json.value("kind", "net");
+    const std::optional<RunKind> known_kind = value_named<RunKind>(kind_name);
+    if (!known_kind) throw InputError("its kind of run, {:.40?}, is unknown; use a later release of Convoy", kind_name);
     return {.net = json.at("net"),
             .iterations = json.at("iterations"),
             .batch = json.at("batch"),
@@ -40,7 +44,7 @@ Settings Settings::from_json(const std::string& text) {
             .threads = json.at("threads"),
             .hosts = json.at("hosts"),
             .identity = json.at("settings"),
-            .kind = json.value("kind", "net") == "als" ? RunKind::als : RunKind::net,
+            .kind = *known_kind,
             .device = json.value("device", "cpu"),
             .backend = json.value("backend", "native"),
             .precision = json.value("precision", "fp32")};
