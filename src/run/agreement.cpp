@@ -78,4 +78,15 @@ void expect_agreement(Collective& ranks, const Terms& own) {
                    fmt::join(differences, "; "));
 }
 
+void check_on_first_rank(Collective& ranks, const std::function<void()>& check) {
+  std::string refusal;
+  try {
+    if (ranks.rank() == 0) check();
+  } catch (const InputError& error) {
+    refusal = error.what();
+  }
+  refusal = ranks.gather_all(refusal)[0];
+  if (!refusal.empty()) throw InputError("{}", refusal);
+}
+
 }  // namespace convoy

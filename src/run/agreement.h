@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -13,5 +14,8 @@ using Terms = std::map<std::string, std::string>;
 /// Collective, and alike whatever the terms are, so it is safe where the ranks' other calls might not match. Unless all
 /// ranks give the same terms, each throws the same InputError, which names those that differ, with ranks and hosts.
 void expect_agreement(Collective& ranks, const Terms& own);
+
+/// Calls `check` on rank 0, and throws its InputError on every rank. Collective.
+void check_on_first_rank(Collective& ranks, const std::function<void()>& check);
 
 }  // namespace convoy

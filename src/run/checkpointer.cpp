@@ -9,6 +9,7 @@ namespace convoy {
 namespace {
 
 constexpr double kDefaultIntervalSeconds = 600;
+constexpr double kOverdueSeconds = 600;
 constexpr double kSlowBytesPerSecond = 50e6;  // A busy network file system.
 
 /// The same tensors, but that fetching one that is not finite throws a DivergedError.
@@ -76,7 +77,7 @@ void Checkpointer::wait() {
 bool Checkpointer::is_due() {
   if (writing_.valid() && writing_.wait_for(Clock::duration::zero()) != std::future_status::ready) {
     const std::chrono::duration<double> taken = Clock::now() - saved_at_;
-    if (taken.count() > kDefaultIntervalSeconds && std::exchange(overdue_, saved_) != saved_) {
+    if (taken.count() > kOverdueSeconds && std::exchange(overdue_, saved_) != saved_) {
       context_.notify(
           fmt::format("the checkpoint of iteration {} is still not written after {:.0f} s, and no later one will be "
                       "until it is. Check the storage of {}",

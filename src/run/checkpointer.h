@@ -18,9 +18,9 @@ namespace convoy {
 /// not, there is a notice.
 bool has_room_for_copy(int64_t state_bytes, int64_t used_bytes, const Context& context);
 
-/// Saves a run's checkpoints while training goes on: rank 0 copies the state,
-/// and a thread checks, writes and commits the copy. Without the memory for one, rank 0 writes while the ranks wait.
-/// A write that fails throws on rank 0, from the next call, and leaves the earlier checkpoints alone.
+/// Saves a run's checkpoints while training goes on: rank 0 copies the state, and a thread checks, writes and commits
+/// the copy. Without the memory for one, rank 0 writes while the ranks wait. A write that fails throws on rank 0, from
+/// the next call, and leaves the earlier checkpoints alone.
 class Checkpointer {
  public:
   /// What is being trained.

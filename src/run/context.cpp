@@ -51,9 +51,13 @@ Context claim_context(Collective& ranks, const ContextRequest& request, const No
     gpu = visible[backend.gpu];
   }
   const int near_node = gpu ? find_pci_device(gpu->bus_id).numa_node.value_or(0) : 0;
-  return {
-      ranks,         claim_resources(ranks, request.threads, notify, near_node), notify, backend, request.profile, gpu,
-      request.tuning};
+  return {.ranks = ranks,
+          .resources = claim_resources(ranks, request.threads, notify, near_node),
+          .notify = notify,
+          .backend = backend,
+          .profile = request.profile,
+          .gpu = gpu,
+          .tuning = request.tuning};
 }
 
 std::string describe_device(const Context& context) {

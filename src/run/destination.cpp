@@ -6,6 +6,8 @@
 #include <cctype>
 
 #include "checkpoint/model_file.h"
+#include "core/error.h"
+#include "run/agreement.h"
 #include "storage/atomic_file.h"
 #include "storage/files.h"
 #include "storage/uri.h"
@@ -50,17 +52,6 @@ std::string extension_of(const fs::path& path) {
   std::string extension = path.extension();
   std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
   return extension;
-}
-
-void check_on_first_rank(Collective& ranks, const std::function<void()>& check) {
-  std::string refusal;
-  try {
-    if (ranks.rank() == 0) check();
-  } catch (const InputError& error) {
-    refusal = error.what();
-  }
-  refusal = ranks.gather_all(refusal)[0];
-  if (!refusal.empty()) throw InputError("{}", refusal);
 }
 
 }  // namespace convoy

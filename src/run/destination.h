@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,8 +17,5 @@ std::filesystem::path output_file(const std::string& output, const std::vector<s
 
 /// In lower case, with its dot.
 std::string extension_of(const std::filesystem::path& path);
-
-/// Calls `check` on rank 0, and throws its InputError on every rank. Collective.
-void check_on_first_rank(Collective& ranks, const std::function<void()>& check);
 
 }  // namespace convoy

@@ -9,7 +9,7 @@
 
 #include "launch/attempt.h"
 #include "launch/hosts.h"
-#include "run/destination.h"
+#include "run/agreement.h"
 #include "run/record_folder.h"
 #include "storage/atomic_file.h"
 #include "storage/files.h"

@@ -50,19 +50,17 @@ class Watcher {
     double next_save = began;
     double next_export = began;
     std::optional<int> status;
-    for (double now = began; !(status = command_.wait(std::min(kTick, end - now))) && (now = steady_seconds()) < end;) {
+    for (double now = began;;) {
+      status = command_.wait(std::min(kTick, end - now));
+      now = steady_seconds();
+      if (status || now >= end) break;
       const HostRecord latest = recorder_.host(now - kGlanceSeconds);
       observer(latest, now, now - began);
       if (!request_.prometheus.empty() && now >= next_export) {
         exporter_.offer(export_of(latest));
         next_export = now + 1.5 * kTick;
       }
-      if (now < next_save) continue;
-      const double before = seconds_on(CLOCK_THREAD_CPUTIME_ID);
-      saver_.offer(
-          [this, content = recorder_.snapshot(std::nullopt)] { save_trace(folder_, recorder_.file_name(), content); });
-      const double cost = seconds_on(CLOCK_THREAD_CPUTIME_ID) - before;
-      next_save = now + std::max(least_save_interval(folder_), seconds_to_next_save(now - began, cost));
+      if (now >= next_save) next_save = now + save_so_far(now - began);
     }
     const std::string content = recorder_.snapshot(status.value_or(0));
     saver_.finish([&] { save_trace(folder_, recorder_.file_name(), content); });
@@ -71,6 +69,15 @@ class Watcher {
   }
 
  private:
+  /// Returns the seconds until the next save.
+  double save_so_far(double elapsed) {
+    const double before = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    saver_.offer(
+        [this, content = recorder_.snapshot(std::nullopt)] { save_trace(folder_, recorder_.file_name(), content); });
+    const double cost = seconds_on(CLOCK_THREAD_CPUTIME_ID) - before;
+    return std::max(least_save_interval(folder_), seconds_to_next_save(elapsed, cost));
+  }
+
   std::function<void()> export_of(const HostRecord& latest) const {
     return
         [file = fs::absolute(request_.prometheus), text = prometheus_text(latest, steady_seconds() - kGlanceSeconds)] {

@@ -8,7 +8,6 @@
 #include "core/names.h"
 #include "graph/gradient_order.h"
 #include "run/agreement.h"
-#include "run/destination.h"
 #include "run/record_folder.h"
 #include "train/problem.h"
 #include "train/stepper.h"

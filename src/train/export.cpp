@@ -7,6 +7,7 @@
 #include "formats/caffe/weights.h"
 #include "formats/onnx/write.h"
 #include "graph/predictions.h"
+#include "run/agreement.h"
 #include "run/destination.h"
 #include "storage/atomic_file.h"
 #include "storage/uri.h"
