@@ -41,7 +41,8 @@ std::string ask_squeue(const std::string& job) {
   constexpr int kPatienceMs = 10'000;
   auto [ours, theirs] = socket_pair();
   Child::Options options = {.words = {"squeue", "--noheader", "--format=%A %e", "--jobs=" + job},
-                            .output = theirs.number()};
+                            .output = theirs.number(),
+                            .is_foreign = true};
   options.environment["SLURM_TIME_FORMAT"] = "%s";
   const Child squeue(std::move(options));
   theirs = Descriptor();
