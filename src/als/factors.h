@@ -13,8 +13,6 @@ namespace convoy::als {
 /// A vector for each user, or for each item. Rows are whole cache lines, padded with zeros. Every rank has all of them.
 class Factors {
  public:
-  static int64_t pitch_of(int64_t width) { return round_up(width, cpu::kLineFloats); }
-
   Factors() = default;
   /// Zeros.
   Factors(int64_t rows, int64_t width) : rows_(rows), width_(width), memory_(rows * pitch()) {}
@@ -22,7 +20,7 @@ class Factors {
 
   int64_t rows() const { return rows_; }
   int64_t width() const { return width_; }
-  int64_t pitch() const { return pitch_of(width_); }
+  int64_t pitch() const { return round_up(width_, cpu::kLineFloats); }
   std::span<float> padded() const { return memory_.floats(); }
   // NOLINTNEXTLINE(readability-make-member-function-const): it gives the right to write.
   float* operator[](int64_t row) { return padded().data() + row * pitch(); }

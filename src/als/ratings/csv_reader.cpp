@@ -16,7 +16,6 @@ namespace {
 
 using Fields = std::span<const std::string_view>;
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kPadding("\0\x1A", 2);  // What some Windows programs leave at the end of a file.
 constexpr int64_t kMaxDecodedBytes = 256 << 20;
 

@@ -12,13 +12,11 @@ namespace {
 
 class CsvWriter final : public TableWriter {
  public:
-  CsvWriter(const std::filesystem::path& path, std::vector<TableColumn> columns, bool with_byte_order_mark)
-      : file_(path), columns_(std::move(columns)), text_(with_byte_order_mark ? "\xEF\xBB\xBF" : "") {
-    for (const TableColumn& column : columns_) {
-      for (int64_t i = 0; i < column.shape.elements(); ++i) {
-        write(column.shape.rank() == 0 ? column.name : fmt::format("{}_{}", column.name, i));
-        text_ += ',';
-      }
+  CsvWriter(const std::filesystem::path& path, const std::vector<TableColumn>& columns, bool with_byte_order_mark)
+      : file_(path), text_(with_byte_order_mark ? kByteOrderMark : "") {
+    for (const TableColumn& column : columns) {
+      write(column.name);
+      text_ += ',';
     }
     text_.back() = '\n';
   }
@@ -26,9 +24,9 @@ class CsvWriter final : public TableWriter {
   void append(int64_t rows, std::span<const TableValues> columns) override {
     constexpr size_t kBufferBytes = 1 << 20;
     for (int64_t row = 0; row < rows; ++row) {
-      for (size_t i = 0; i < columns_.size(); ++i) {
-        const int64_t count = columns_[i].shape.elements();
-        std::visit([&](auto values) { write_cells(values.subspan(row * count, count)); }, columns[i]);
+      for (const TableValues& column : columns) {
+        std::visit([&](auto values) { write(values[row]); }, column);
+        text_ += ',';
       }
       text_.back() = '\n';
       if (text_.size() >= kBufferBytes) flush();
@@ -41,14 +39,6 @@ class CsvWriter final : public TableWriter {
   }
 
  private:
-  template <typename T>
-  void write_cells(std::span<const T> values) {
-    for (const T& value : values) {
-      write(value);
-      text_ += ',';
-    }
-  }
-
   void write(int64_t value) { text_ += fmt::format_int(value).c_str(); }
 
   void write(float value) {
@@ -70,15 +60,14 @@ class CsvWriter final : public TableWriter {
   }
 
   AtomicFile file_;
-  std::vector<TableColumn> columns_;
   std::string text_;
 };
 
 }  // namespace
 
-std::unique_ptr<TableWriter> open_csv_writer(const std::filesystem::path& path, std::vector<TableColumn> columns,
+std::unique_ptr<TableWriter> open_csv_writer(const std::filesystem::path& path, const std::vector<TableColumn>& columns,
                                              bool with_byte_order_mark) {
-  return std::make_unique<CsvWriter>(path, std::move(columns), with_byte_order_mark);
+  return std::make_unique<CsvWriter>(path, columns, with_byte_order_mark);
 }
 
 }  // namespace convoy::als

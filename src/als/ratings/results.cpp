@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "als/ratings/csv_writer.h"
-#include "data/sources/words.h"
 #include "data/writers/writers.h"
 #include "formats/caffe/text.h"
+#include "run/destination.h"
 #include "storage/atomic_file.h"
 
 namespace convoy::als {
@@ -26,12 +26,12 @@ bool has_unicode(const Ids* ids) {
 class ResultWriter final : public TableWriter {
  public:
   ResultWriter(const std::filesystem::path& path, std::vector<ResultColumn> columns) : columns_(std::move(columns)) {
-    const std::string extension = lower_case(path.extension().native());
+    const std::string extension = extension_of(path);
     is_csv_ = extension == ".csv";
     std::vector<TableColumn> stored;
     stored.reserve(columns_.size());
-    for (const auto& [name, type, shape, ids] : columns_) {
-      stored.push_back({name, ids == nullptr ? type : is_spelled(*ids) ? Type::text : Type::int64, shape});
+    for (const auto& [name, type, ids] : columns_) {
+      stored.push_back({name, ids == nullptr ? type : is_spelled(*ids) ? Type::text : Type::int64});
     }
     if (path.has_parent_path()) create_folder(path.parent_path());
     if (is_csv_) {
@@ -48,7 +48,7 @@ class ResultWriter final : public TableWriter {
     for (size_t i = 0; i < columns.size(); ++i) {
       const Ids* ids = columns_[i].ids;
       if (ids == nullptr) continue;
-      const auto places = std::get<std::span<const int64_t>>(columns[i]).first(rows * columns_[i].shape.elements());
+      const auto places = std::get<std::span<const int64_t>>(columns[i]).first(rows);
       if (is_spelled(*ids)) {
         texts[i].resize(places.size());
         std::ranges::transform(places, texts[i].begin(), [&](int64_t place) { return spell(*ids, place); });
@@ -82,16 +82,6 @@ class ResultWriter final : public TableWriter {
 
 std::unique_ptr<TableWriter> open_results(const std::filesystem::path& path, std::vector<ResultColumn> columns) {
   return std::make_unique<ResultWriter>(path, std::move(columns));
-}
-
-void write_factors(const std::filesystem::path& path, const Ids& ids, std::span<const float> factors, int64_t rank,
-                   int64_t stride) {
-  const auto writer = open_results(path, {ResultColumn::of_ids("id", ids), {.name = "features", .shape = {rank}}});
-  for (int64_t place = 0; place < ids.size(); ++place) {
-    const std::array<TableValues, 2> row{std::span<const int64_t>(&place, 1), factors.subspan(place * stride, rank)};
-    writer->append(1, row);
-  }
-  writer->commit();
 }
 
 }  // namespace convoy::als

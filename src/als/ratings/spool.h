@@ -5,6 +5,7 @@
 
 #include "als/ratings/numbering.h"
 #include "als/ratings/share.h"
+#include "core/shape.h"
 #include "storage/scratch_file.h"
 
 namespace convoy::als {
@@ -26,7 +27,7 @@ class Spool {
   void settle(const Ids& all_users, const Ids& all_items);
 
   int64_t size() const { return written_; }
-  int64_t blocks() const { return (written_ + RatingsShare::kBlockRatings - 1) / RatingsShare::kBlockRatings; }
+  int64_t blocks() const { return ceil_div(written_, RatingsShare::kBlockRatings); }
   std::vector<Rating> block(int64_t index) const;
 
  private:

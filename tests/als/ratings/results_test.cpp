@@ -58,12 +58,14 @@ TEST(Results, ReadBackWithTheSameIds) {
 TEST(Results, MarkWhatASpreadsheetWouldChange) {
   const test::ScratchDirectory scratch;
   const Ids ids({}, {"007", "123456789012", "42", "=cmd|x", "SEPT2", "Sepia2"});
-  std::vector<float> factors(18, 0.5F);
-  factors[1] = std::numeric_limits<float>::quiet_NaN();
-  write_factors(scratch.path() / "new/f.csv", ids, factors, 2, 3);
+  const std::vector<int64_t> places = {0, 1, 2, 3, 4, 5};
+  std::vector<float> scores(places.size(), 0.5F);
+  scores[0] = std::numeric_limits<float>::quiet_NaN();
+  const auto file = open_results(scratch.path() / "new/f.csv", {ResultColumn::of_ids("id", ids), {"score"}});
+  file->append(ids.size(), std::array<TableValues, 2>{places, scores});
+  file->commit();
   EXPECT_EQ(test::content_of(scratch.path() / "new/f.csv"),
-            "id,features_0,features_1\n'007,0.5,\n'123456789012,0.5,0.5\n42,0.5,0.5\n\"'=cmd|x\",0.5,0.5\n"
-            "'SEPT2,0.5,0.5\nSepia2,0.5,0.5\n");
+            "id,score\n'007,\n'123456789012,0.5\n42,0.5\n\"'=cmd|x\",0.5\n'SEPT2,0.5\nSepia2,0.5\n");
 }
 
 TEST(Generator, ReachesAnyDensityWithoutRepeatingAPair) {
