@@ -48,13 +48,14 @@ def start(
     """Starts a command with --json, out of reach of the terminal's signals. Linux kills it when this thread ends."""
     if any("\0" in word for word in words):
         raise InputError("an argument holds a null character")
+    own = words.index("--") if "--" in words else len(words)  # The rest is the command that `watch` or `tune` runs.
     prctl = ctypes.CDLL(None).prctl
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_LAUNCHER_VARIABLES)}
     if _HADOOP_IN_CONTAINER.is_dir() and not os.access(f"{os.environ.get('HADOOP_CONF_DIR')}/core-site.xml", os.R_OK):
         inherited["HADOOP_CONF_DIR"] = str(_HADOOP_IN_CONTAINER.absolute())
     try:
         return subprocess.Popen(
-            [program(), *words, "--json"],
+            [program(), *words[:own], "--json", *words[own:]],
             env=inherited | dict(variables),
             stdin=subprocess.DEVNULL,
             start_new_session=True,
@@ -96,11 +97,10 @@ def conclude(status: int, output: str, tail: Sequence[str] = ()) -> dict[str, An
         raise RunError("\n".join([f"the engine {describe_exit(status)}", *tail]))
     if error := report.get("error"):
         raise (InputError if error["kind"] == "input" else RunError)(error["message"])
-    if status == Stopped.status:
-        stop = report["stopped"]
-        raise Stopped(
-            f"stopped after iteration {stop['iteration']} ({stop['reason']}); resume with out={report['out']!r}", report
-        )
+    if status == Stopped.status and "exit_status" not in report:  # `watch` ends with its command's status.
+        stop = report.get("stopped")  # A sweep has no iterations to tell of.
+        when = f" after iteration {stop['iteration']} ({stop['reason']})" if stop else ""
+        raise Stopped(f"stopped{when}; resume with out={report['out']!r}", report)
     return report
 
 

@@ -14,6 +14,7 @@ import pytest
 
 import convoy
 from arrays import read
+from convoy._engine import conclude
 from convoy.options import LoadOptions, TrainOptions, flag_of, to_flags
 from convoy.options import TestOptions as ScoringOptions
 from processes import await_training, descendants, is_alive
@@ -106,6 +107,16 @@ def test_a_run_that_stops_early_says_so_and_resumes():
     done = pickle.loads(pickle.dumps(stopped.value)).report["stopped"]["iteration"]
     run = convoy.train("solver.prototxt", out="run", threads=1, set={"max_iter": done + 1})
     assert run.report["first_iteration"] == done > 0
+
+
+def test_a_watched_command_gets_only_its_own_words_and_keeps_its_status():
+    counting = ["sh", "-c", "exit $((74 + $#))", "sh", "one"]
+    assert convoy.run_command(["watch", "--out", "record", "--", *counting])["exit_status"] == 75
+
+
+def test_a_sweep_that_is_stopped_says_where_to_resume():
+    with pytest.raises(convoy.Stopped, match=r"^stopped; resume with out='sweep'$"):
+        conclude(75, '{"trials": 2, "out": "sweep"}')
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
