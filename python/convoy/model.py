@@ -17,7 +17,7 @@ from convoy._channel import Channel
 from convoy._engine import Log, run_command, to_stderr
 from convoy._tables import Data, Samples, as_uri, in_pieces, to_array, to_batches
 from convoy.errors import InputError
-from convoy.options import LoadOptions, PathLike, TestOptions, to_flags
+from convoy.options import LoadOptions, NetOptions, PathLike, TestOptions, refuse_unknown, to_flags
 
 if TYPE_CHECKING:
     from typing import Self, Unpack
@@ -59,8 +59,9 @@ class Model:
     """What `load` returns. Threads may share it, and take turns. Its engine ends with `close`, or with the object."""
 
     def __init__(self, path: PathLike, options: LoadOptions) -> None:
+        refuse_unknown(options, LoadOptions.__annotations__)
         self._options: dict[str, object] = {"model": path, **options}
-        self._flags = to_flags(self._options, ["model", *LoadOptions.__annotations__])
+        self._flags = to_flags(self._options)
         self._lock = threading.Lock()
         self._channel = Channel(self._flags)
         described = self._channel.description
@@ -85,9 +86,9 @@ class Model:
         """Likewise for any blob. Nothing beyond it is computed."""
         if isinstance(data, str | os.PathLike):
             with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
-                more = {"data": data, "features": blob, "output": Path(folder, "blob.npy")}
-                run_command(["predict", *self._flags, *to_flags(more, more)])
-                return np.asarray(np.load(Path(folder, "blob.npy")))
+                output = Path(folder, "blob.npy")
+                run_command(["predict", *self._flags, *to_flags({"data": data, "features": blob, "output": output})])
+                return np.asarray(np.load(output))
         scores = self.score(data, [blob], classify=False)
         for row, error in enumerate(scores.errors):
             if error is not None:
@@ -114,15 +115,14 @@ class Model:
 
     def test(self, data: Data, *, log: Log = to_stderr, **options: Unpack[TestOptions]) -> dict[str, Any]:
         """Scores labelled data, given as to `train`. Returns what `convoy test --json` prints."""
+        refuse_unknown(options, TestOptions.__annotations__)
         with as_uri(data, "data") as uri:
-            given = {**self._options, **options, "data": uri}
-            return run_command(["test", *to_flags(given, ["model", "data", *TestOptions.__annotations__])], log=log)
+            return run_command(["test", *to_flags({**self._options, **options, "data": uri})], log=log)
 
     def export(self, output: PathLike, *, log: Log = to_stderr) -> dict[str, Any]:
         """Writes .onnx, .prototxt, .caffemodel or .safetensors. Returns what `convoy export --json` prints."""
-        unused = ("batch", "threads", "convolutions", "device", "gpu", "backend", "precision", "deterministic")
-        given = {name: value for name, value in self._options.items() if name not in unused} | {"output": output}
-        return run_command(["export", *to_flags(given, given)], log=log)
+        given = {name: self._options.get(name) for name in ("model", *NetOptions.__annotations__)}
+        return run_command(["export", *to_flags({**given, "output": output})], log=log)
 
     def close(self) -> None:
         """Ends the engine. A later call starts another."""

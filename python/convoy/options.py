@@ -12,8 +12,8 @@ from convoy.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
-class LoadOptions(TypedDict, total=False):
-    """How a net gets its weights and its samples, and computes."""
+class NetOptions(TypedDict, total=False):
+    """How a net gets its weights and its samples."""
 
     weights: PathLike | Sequence[PathLike]
     size: int | str | tuple[int, int]  # Width, height.
@@ -22,6 +22,11 @@ class LoadOptions(TypedDict, total=False):
     mean: float | Sequence[float]
     std: float | Sequence[float]
     log1p: bool
+
+
+class LoadOptions(NetOptions, total=False):
+    """Those, and how it computes."""
+
     batch: int
     threads: int
     convolutions: Literal["fastest", "direct", "winograd", "onednn"]
@@ -94,9 +99,8 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def to_flags(options: Mapping[str, object], known: Collection[str]) -> list[str]:
+def to_flags(options: Mapping[str, object]) -> list[str]:
     """Leaves out what is None. A value follows its flag after "=", so that it is never taken for another flag."""
-    refuse_unknown(options, known)
     words = []
     for name, value in options.items():
         flag = flag_of(name)

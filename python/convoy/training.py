@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from convoy._engine import Log, run_command, to_stderr
 from convoy._tables import Data, as_uri
-from convoy.options import PathLike, TrainOptions, to_flags
+from convoy.options import PathLike, TrainOptions, refuse_unknown, to_flags
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -57,11 +57,11 @@ def train(
     Data are a path or a URI, a pair of samples and labels, a dict of columns, or an Arrow table. `log` takes each line
     of progress. Raises InputError, RunError or Stopped.
     """
-    words = ["train", *to_flags(options, TrainOptions.__annotations__)]
+    refuse_unknown(options, TrainOptions.__annotations__)
+    words = ["train", *to_flags(options)]
     with ExitStack() as files:
         given = {"data": data, "val": val}
         uris = {name: files.enter_context(as_uri(rows, name)) for name, rows in given.items() if rows is not None}
-        named = {"solver": solver, **uris}
-        report = run_command([*words, *to_flags(named, named)], log=log)
+        report = run_command([*words, *to_flags({"solver": solver, **uris})], log=log)
     metrics_log = Path(report["out"], "metrics.jsonl")
     return Run.of(report, metrics_log.read_text("utf-8") if metrics_log.is_file() else "")

@@ -45,7 +45,7 @@ def test_values_are_written_as_the_flags_take_them():
         "class_weights": {"cat": 5},
         "set": {"stepvalue": [1, 2], "test_initialization": False},
     }
-    assert to_flags(options, options) == [
+    assert to_flags(options) == [
         "--size=64x48",
         "--mean=0.5,1.0",
         "--log1p",

@@ -117,10 +117,9 @@ class Model(pyspark.ml.Model, ModelParams, MLReadable["Model"], MLWritable):
 
 def _export(model: PathLike, output: PathLike) -> dict[str, Any]:
     context = SparkContext._active_spark_context
-    given = {"model": model, "output": output}
     with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
         variables = hadoop.configure(hadoop.settings_of(context) if context else {}, Path(folder, "hadoop"))
-        return run_with(variables, ["export", *to_flags(given, given)])
+        return run_with(variables, ["export", *to_flags({"model": model, "output": output})])
 
 
 class _Writer(MLWriter):

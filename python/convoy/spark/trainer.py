@@ -76,7 +76,7 @@ class Trainer(Estimator[Model], ModelParams, DefaultParamsReadable["Trainer"], D
             if name in options:
                 is_built_in = name == "net" and not Path(options[name]).is_file()
                 arguments += [flag_of(name), options.pop(name) if is_built_in else _file_argument(options.pop(name))]
-        arguments += to_flags(options, options)
+        arguments += to_flags(options)
 
         spark = dataset.sparkSession
         with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
