@@ -168,6 +168,21 @@ TEST_F(CaffeDeploy, WhatCaffe1LacksIsSpelledOut) {
   expect_agreement(compute_deployed(original, "y", inputs, variables), compute(original, "y", inputs, variables), "y");
 }
 
+TEST_F(CaffeDeploy, AClipMayLackEitherBound) {
+  const auto expect_clipped = [&](const std::string& bounds, const std::vector<float>& expected) {
+    const Graph original = graph(R"(input: "x" input_shape { dim: [1, 3] }
+        layer { type: "Bias" bottom: "x" top: "a" }
+        layer { type: "Clip" bottom: "a" top: "y" clip_param { )" +
+                                 bounds + " } }");
+    const TensorMap inputs{{"x", {{1, 3}, {-2, 0.25F, 3}}}};
+    const TensorMap variables{{"a.bias", Tensor::filled({3}, 0)}};
+    expect_agreement(compute_deployed(original, "y", inputs, variables), Tensor{{1, 3}, expected}, bounds);
+  };
+  expect_clipped("min: -1 max: 3.4e38", {-1, 0.25F, 3});
+  expect_clipped("min: -3.4e38 max: 1", {-2, 0.25F, 1});
+  expect_clipped("min: -3.4e38 max: 3.4e38", {-2, 0.25F, 3});
+}
+
 // Caffe 1.0 has no Swish to record.
 TEST_F(CaffeDeploy, SwishFollowsItsFormula) {
   const Graph original = graph(R"(input: "x" input_shape { dim: [1, 3] }

@@ -155,17 +155,25 @@ Layers express(const BatchNorm& op, const Inputs& in) {
   return layers;
 }
 
-Layers express(const Activation& op, const Inputs& /*in*/) {
+/// clip(x) = high - relu(high - low - relu(x - low)). A far bound, such as the largest float that stands for none,
+/// would round x away, and so is left out.
+Layers clip_layers(float low, float high) {
+  constexpr float kFar = 0x1p24F;
   const DeployLayer relu{"ReLU"};
+  if (low <= -kFar && high >= kFar) return {power_layer(1, 0)};
+  if (low <= -kFar) return {power_layer(-1, high), relu, power_layer(-1, high)};
+  if (high >= kFar) return {power_layer(1, -low), relu, power_layer(1, low)};
+  Layers layers{relu, power_layer(-1, high - low), relu, power_layer(-1, high)};
+  if (low != 0) layers.insert(layers.begin(), power_layer(1, -low));
+  return layers;
+}
+
+Layers express(const Activation& op, const Inputs& /*in*/) {
   if (op.kind == Activation::Kind::tanh) return {{"TanH"}};
   if (op.kind == Activation::Kind::sigmoid) return {{"Sigmoid"}};
-  if (op.kind == Activation::Kind::relu) {
-    return {op.slope == 0 ? relu : DeployLayer{"ReLU", "relu_param", {field("negative_slope", op.slope)}}};
-  }
-  // clip(x) = high - relu(high - low - relu(x - low))
-  Layers layers{relu, power_layer(-1, op.high - op.low), relu, power_layer(-1, op.high)};
-  if (op.low != 0) layers.insert(layers.begin(), power_layer(1, -op.low));
-  return layers;
+  if (op.kind == Activation::Kind::clip) return clip_layers(op.low, op.high);
+  if (op.slope == 0) return {{"ReLU"}};
+  return {{"ReLU", "relu_param", {field("negative_slope", op.slope)}}};
 }
 
 Layers express(const Sum& op, const Inputs& in) {
