@@ -126,6 +126,12 @@ TEST_F(OnnxImport, HugeConstantsAreRefusedBeforeTheyAreMade) {
   EXPECT_THAT([&] { read({1, 3}); }, refuses("constants that nodes compute have more than"));
 }
 
+TEST_F(OnnxImport, AnEmptyTensorCannotBeResized) {
+  document_.body.initializers["empty"] = real_array({1, 1, 0, 2}, {});
+  node("Add", {"x", node("Resize", {"empty", "", "", list({1, 1, 2, 2})})});
+  EXPECT_THAT([&] { read({1, 1, 2, 2}); }, refuses("a constant must have 1 to"));
+}
+
 TEST_F(OnnxImport, OtherFilesAreToldApart) {
   scratch_.write(path(), "version https://git-lfs.github.com/spec/v1\n");
   EXPECT_THAT([&] { read(); }, refuses("Git LFS pointer"));
@@ -153,6 +159,15 @@ TEST_F(OnnxImport, ExternalDataMustBeWholeAndInTheFolder) {
   EXPECT_THAT([&] { read(); }, refuses("net.onnx.data"));
   scratch_.write(path(), std::string(bytes).replace(bytes.find("net.onnx.data"), 13, "../other.data"));
   EXPECT_THAT([&] { read(); }, refuses("outside the model's folder"));
+}
+
+TEST_F(OnnxImport, ACountOfExternalBytesMustNotOverflow) {
+  node("Gemm", {"x", initializer("w", {30, 30})});
+  std::string bytes = read_file(save({1, 30}, 0), 1 << 20);
+  // One entry of external_data, with as many bytes as those for the location and the offset that it replaces.
+  const std::string entry = "\x6a\x26\x0a\x06length\x12\x1c" + std::string(28, '9');
+  scratch_.write(path(), bytes.replace(bytes.find("location") - 4, entry.size(), entry));
+  EXPECT_THAT([&] { read(); }, refuses("is not a count of bytes"));
 }
 
 TEST_F(OnnxImport, MutantsAreReadOrRefusedAsBadInput) {

@@ -186,11 +186,13 @@ class Loader {
   std::string external_bytes(const TensorProto& tensor, int64_t size) const {
     const auto number = [&](std::string_view key, int64_t fallback) {
       const std::string_view text = value_of(tensor.external_data(), key);
+      if (text.empty()) return fallback;
       const char* end = std::to_address(text.end());
-      if (!text.empty() && (std::from_chars(std::to_address(text.begin()), end, fallback).ptr != end || fallback < 0)) {
+      int64_t count = -1;  // It stays so if the number is out of range.
+      if (std::from_chars(std::to_address(text.begin()), end, count).ptr != end || count < 0) {
         throw InputError("the {} of its external data, {:?}, is not a count of bytes", key, text);
       }
-      return fallback;
+      return count;
     };
     if (const int64_t length = number("length", size); length != size) {
       throw InputError("its shape needs {} bytes, but its external data has {}", size, length);

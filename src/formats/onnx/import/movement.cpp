@@ -152,7 +152,7 @@ void resize(Importer& in) {
   if (in.has(3) && in.known(3).size() > 0) {
     op.sizes = for_all_axes(in, in.integers(3), x.dims());
     // Whole factors say the same, and hold for other inputs too.
-    for (int axis = 2; axis < x.rank() && op.sizes[axis - 2] % x[axis] == 0; ++axis) {
+    for (int axis = 2; axis < x.rank() && x[axis] > 0 && op.sizes[axis - 2] % x[axis] == 0; ++axis) {
       const int64_t factor = op.sizes[axis - 2] / x[axis];
       op.scales.push_back(static_cast<float>(factor));
     }
