@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/shape.h"
+#include "storage/wire_reader.h"
 
 // Protobuf's own parser would copy the pixels of every record, so this reads the wire format in place.
 
@@ -15,57 +16,15 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "floats are copied from the wire as they are");
 
 enum FieldNumber : uint8_t { kChannels = 1, kHeight, kWidth, kData, kLabel, kFloatData, kEncoded };
-enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
-struct Field {
-  uint64_t number = 0;
-  uint64_t wire_type = 0;
-  int32_t integer = 0;       ///< Of a varint.
-  std::string_view payload;  ///< Of the other types.
-};
+using Field = WireReader::Field;
+using Type = WireReader::Type;
 
-[[noreturn]] void refuse() { throw InputError("it is not a Caffe Datum, or it is damaged"); }
-
-uint64_t take_varint(std::string_view& rest) {
-  uint64_t value = 0;
-  for (int shift = 0; shift < 64 && !rest.empty(); shift += 7) {
-    const auto byte = static_cast<uint8_t>(rest.front());
-    rest.remove_prefix(1);
-    value |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
-  }
-  refuse();
-}
-
-Field take_field(std::string_view& rest) {
-  const uint64_t tag = take_varint(rest);
-  Field field{.number = tag >> 3, .wire_type = tag & 7};
-  uint64_t size = 0;
-  switch (field.wire_type) {
-    case kVarint:
-      field.integer = static_cast<int32_t>(take_varint(rest));
-      break;
-    case kFixed64:
-      size = 8;
-      break;
-    case kDelimited:
-      size = take_varint(rest);
-      break;
-    case kFixed32:
-      size = 4;
-      break;
-    default:
-      refuse();
-  }
-  if (field.number == 0 || size > rest.size()) refuse();
-  field.payload = rest.substr(0, size);
-  rest.remove_prefix(size);
-  return field;
-}
+constexpr std::string_view kComplaint = "it is not a Caffe Datum, or it is damaged";
 
 /// Floats come one a field, or packed.
 bool holds_floats(const Field& field) {
-  return field.number == kFloatData && (field.wire_type == kFixed32 || field.wire_type == kDelimited);
+  return field.number == kFloatData && (field.type == Type::fixed32 || field.type == Type::delimited);
 }
 
 void check_size(const Datum& datum, size_t floats) {
@@ -89,17 +48,18 @@ void check_size(const Datum& datum, size_t floats) {
 Datum parse_datum(std::string_view record) {
   Datum datum{.record = record};
   size_t floats = 0;
-  for (std::string_view rest = record; !rest.empty();) {
-    const Field field = take_field(rest);
+  for (WireReader reader(record, kComplaint); !reader.at_end();) {
+    const Field field = reader.take_field();
     if (holds_floats(field)) {
-      if (field.payload.size() % sizeof(float) != 0) refuse();
+      if (field.payload.size() % sizeof(float) != 0) reader.refuse();
       floats += field.payload.size() / sizeof(float);
-    } else if (field.wire_type == kDelimited && field.number == kData) {
+    } else if (field.type == Type::delimited && field.number == kData) {
       datum.bytes = field.payload;
-    } else if (field.wire_type == kVarint) {
-      if (field.number <= kWidth) datum.dims[field.number - kChannels] = field.integer;
-      if (field.number == kLabel) datum.label = field.integer;
-      if (field.number == kEncoded) datum.encoded = field.integer != 0;
+    } else if (field.type == Type::varint) {
+      const auto integer = static_cast<int32_t>(field.integer);
+      if (field.number <= kWidth) datum.dims[field.number - kChannels] = integer;
+      if (field.number == kLabel) datum.label = integer;
+      if (field.number == kEncoded) datum.encoded = integer != 0;
     }
   }
   check_size(datum, floats);
@@ -112,8 +72,8 @@ void Datum::copy_to(std::span<float> out) const {
     return;
   }
   std::span<std::byte> room = std::as_writable_bytes(out);
-  for (std::string_view rest = record; !rest.empty();) {
-    if (const Field field = take_field(rest); holds_floats(field)) {
+  for (WireReader reader(record, kComplaint); !reader.at_end();) {
+    if (const Field field = reader.take_field(); holds_floats(field)) {
       std::memcpy(room.data(), field.payload.data(), field.payload.size());
       room = room.subspan(field.payload.size());
     }

@@ -7,59 +7,32 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
-#include <utility>
 
 #include "core/error.h"
+#include "storage/wire_reader.h"
 
 namespace convoy::remote {
 namespace {
 
-class Cursor {
- public:
-  explicit Cursor(std::string_view bytes) : rest_(bytes) {}
+constexpr std::string_view kComplaint = "it is cut short or damaged";
 
-  bool at_end() const { return rest_.empty(); }
-
-  std::string_view take(uint64_t count) {
-    if (count > rest_.size()) throw InputError("it is cut short or damaged");
-    return std::exchange(rest_, rest_.substr(count)).substr(0, count);
-  }
-
-  uint8_t byte() { return take(1)[0]; }
-
-  /// Hadoop's: a byte below 128 is the number, and 0x90 − n says that n big-endian bytes follow.
-  uint64_t vint() {
-    const uint8_t first = byte();
-    if (first < 0x80) return first;
-    if (first < 0x88 || first > 0x8f) throw InputError("it is damaged");
-    uint64_t number = 0;
-    for (int i = first; i < 0x90; ++i) number = number << 8 | byte();
-    return number;
-  }
-
-  /// protobuf's.
-  uint64_t varint() {
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const uint8_t piece = byte();
-      number |= uint64_t{piece & 0x7fU} << shift;
-      if (piece < 0x80) return number;
-    }
-    throw InputError("it is damaged");
-  }
-
- private:
-  std::string_view rest_;
-};
+/// Hadoop's: a byte below 128 is the number, and 0x90 − n says that n big-endian bytes follow.
+uint64_t take_vint(WireReader& reader) {
+  const uint8_t first = reader.take_byte();
+  if (first < 0x80) return first;
+  if (first < 0x88 || first > 0x8f) reader.refuse();
+  uint64_t number = 0;
+  for (int i = first; i < 0x90; ++i) number = number << 8 | reader.take_byte();
+  return number;
+}
 
 /// Of a protobuf message whose fields are all strings or messages: those with this number.
 std::vector<std::string_view> fields(std::string_view message, uint64_t number) {
   std::vector<std::string_view> found;
-  for (Cursor cursor(message); !cursor.at_end();) {
-    const uint64_t tag = cursor.varint();
-    if ((tag & 7) != 2) throw InputError("it is damaged");
-    const std::string_view value = cursor.take(cursor.varint());
-    if (tag >> 3 == number) found.push_back(value);
+  for (WireReader reader(message, kComplaint); !reader.at_end();) {
+    const WireReader::Field next = reader.take_field();
+    if (next.type != WireReader::Type::delimited) reader.refuse();
+    if (next.number == number) found.push_back(next.payload);
   }
   return found;
 }
@@ -70,10 +43,10 @@ std::string field(std::string_view message, uint64_t number) {
 }
 
 /// A count, then for each token its alias and its four parts.
-std::vector<Token> parse_writable(Cursor cursor) {
+std::vector<Token> parse_writable(WireReader reader) {
   std::vector<Token> tokens;
-  const auto text = [&] { return std::string(cursor.take(cursor.vint())); };
-  for (uint64_t count = cursor.vint(); count > 0; --count) {
+  const auto text = [&] { return std::string(reader.take(take_vint(reader))); };
+  for (uint64_t count = take_vint(reader); count > 0; --count) {
     text();
     tokens.push_back({text(), text(), text(), text()});
   }
@@ -81,9 +54,9 @@ std::vector<Token> parse_writable(Cursor cursor) {
 }
 
 /// CredentialsProto{1: CredentialsKVProto{2: TokenProto}}, after its length.
-std::vector<Token> parse_protobuf(Cursor cursor) {
+std::vector<Token> parse_protobuf(WireReader reader) {
   std::vector<Token> tokens;
-  for (const std::string_view entry : fields(cursor.take(cursor.varint()), 1)) {
+  for (const std::string_view entry : fields(reader.take(reader.take_varint()), 1)) {
     const std::string token = field(entry, 2);
     tokens.push_back({field(token, 1), field(token, 2), field(token, 3), field(token, 4)});
   }
@@ -136,10 +109,10 @@ std::string Token::for_url() const {
 
 std::vector<Token> parse_tokens(std::string_view file) {
   if (!file.starts_with("HDTS")) throw InputError("it is not a file of Hadoop's tokens");
-  Cursor cursor(file.substr(4));
-  const int format = cursor.byte();
+  WireReader reader(file.substr(4), kComplaint);
+  const int format = reader.take_byte();
   if (format > 1) throw InputError("it has format {}, and only 0 and 1 are known", format);
-  return format == 0 ? parse_writable(cursor) : parse_protobuf(cursor);
+  return format == 0 ? parse_writable(reader) : parse_protobuf(reader);
 }
 
 std::optional<Token> choose_token(std::span<const Token> tokens, std::span<const std::string> services) {
