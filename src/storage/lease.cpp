@@ -7,11 +7,11 @@
 #include <charconv>
 #include <csignal>
 #include <exception>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <random>
 
 #include "core/error.h"
+#include "storage/environment.h"
 #include "storage/files.h"
 #include "storage/input_file.h"
 #include "storage/remote/retry.h"
@@ -41,8 +41,7 @@ int64_t number_in(const std::string& name) {
 
 /// Equal for processes that can see each other's ids.
 std::string process_space() {
-  std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  const std::string boot = environment::boot_id();
   std::error_code error;
   const std::string space = fs::read_symlink("/proc/self/ns/pid", error);
   return boot.empty() || error ? "" : boot + ' ' + space;

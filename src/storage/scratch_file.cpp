@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/error.h"
+#include "storage/environment.h"
 
 namespace convoy {
 namespace {
@@ -20,8 +21,8 @@ void expect_success(std::error_code error) {
 }  // namespace
 
 std::filesystem::path scratch_folder() {
-  const char* chosen = std::getenv("TMPDIR");
-  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  const std::string chosen = environment::variable("TMPDIR");
+  return chosen.empty() ? "/tmp" : chosen;
 }
 
 Descriptor create_nameless_file() {

@@ -1,17 +1,13 @@
 #include "storage/remote/hadoop_config.h"
 
-#include <pwd.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <pugixml.hpp>
 #include <ranges>
 
 #include "core/error.h"
+#include "storage/environment.h"
 #include "storage/files.h"
 #include "storage/input_file.h"
-#include "storage/remote/store.h"
 #include "storage/uri.h"
 
 namespace convoy::remote {
@@ -39,8 +35,8 @@ std::string field(const pugi::xml_node& property, const char* name) {
 }  // namespace
 
 HadoopConfig HadoopConfig::of_host() {
-  if (const std::string chosen = variable("HADOOP_CONF_DIR"); !chosen.empty()) return HadoopConfig(chosen);
-  const std::string home = variable("HADOOP_HOME");
+  if (const std::string chosen = environment::variable("HADOOP_CONF_DIR"); !chosen.empty()) return HadoopConfig(chosen);
+  const std::string home = environment::variable("HADOOP_HOME");
   return HadoopConfig(home.empty() ? "/etc/hadoop/conf" : home + "/etc/hadoop");
 }
 
@@ -86,10 +82,10 @@ void HadoopConfig::include(const pugi::xml_node& node, const fs::path& file, int
 
 /// What ${reference} stands for. One that is unknown stays as it is.
 std::string HadoopConfig::lookup(const std::string& reference) const {
-  if (reference == "user.name") return login_name();
+  if (reference == "user.name") return environment::login_name();
   if (reference.starts_with("env.")) {
     const size_t dash = reference.find('-');
-    std::string value = variable(reference.substr(4, reference.find_first_of(":-") - 4).c_str());
+    std::string value = environment::variable(reference.substr(4, reference.find_first_of(":-") - 4).c_str());
     if (!value.empty()) return value;
     if (dash != std::string::npos) return reference.substr(dash + 1);
   }
@@ -134,14 +130,6 @@ std::string stripped(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r\n";
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(kBlanks)));
   return std::string(text.substr(0, text.find_last_not_of(kBlanks) + 1));
-}
-
-std::string login_name() {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 1 << 14> room{};
-  ::getpwuid_r(::geteuid(), &entry, room.data(), room.size(), &found);
-  return found != nullptr ? found->pw_name : variable("USER");
 }
 
 }  // namespace convoy::remote

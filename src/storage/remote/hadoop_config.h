@@ -44,7 +44,4 @@ class HadoopConfig {
 /// Without the blanks at either end.
 std::string stripped(std::string_view text);
 
-/// The name of the user who runs the process.
-std::string login_name();
-
 }  // namespace convoy::remote

@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "storage/environment.h"
 #include "storage/remote/retry.h"
 
 namespace convoy::remote {
@@ -21,7 +22,7 @@ constexpr size_t kMaxAnswerBytes = size_t{64} << 20;
 /// The path that is built into libcurl does not survive packaging, and would lack the site's own authorities.
 std::string host_authorities() {
   for (const char* name : {"CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    if (std::string file = variable(name); !file.empty()) return file;
+    if (std::string file = environment::variable(name); !file.empty()) return file;
   }
   std::error_code ignored;
   const std::string packaged =

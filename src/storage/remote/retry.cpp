@@ -7,7 +7,7 @@
 #include <mutex>
 #include <random>
 
-#include "storage/remote/store.h"
+#include "storage/environment.h"
 
 namespace convoy::remote {
 namespace {
@@ -23,7 +23,7 @@ constexpr int kFewestAttempts = 4;  // So that each NameNode has its turn.
 }  // namespace
 
 Seconds timeout() {
-  const std::string text = variable("CONVOY_REMOTE_TIMEOUT");
+  const std::string text = environment::variable("CONVOY_REMOTE_TIMEOUT");
   if (text.empty()) return kDefaultTimeout;
   double seconds = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), seconds).ptr;

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "storage/environment.h"
 #include "storage/remote/http.h"
 #include "storage/remote/retry.h"
 #include "storage/remote/s3_settings.h"
@@ -129,7 +130,7 @@ class S3 final : public Store {
     const S3Settings used = settings();
     request.url = fmt::format("{}/{}{}{}", used.bucket_url(), escaped(key, "/"), query.empty() ? "" : "?", query);
     request.heeds_proxy = true;
-    request.authorities = variable("AWS_CA_BUNDLE");
+    request.authorities = environment::variable("AWS_CA_BUNDLE");
     request.region = used.region;
     request.key = used.key;
     request.secret = used.secret;

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "core/error.h"
+#include "storage/environment.h"
 #include "storage/files.h"
 #include "storage/input_file.h"
 #include "storage/remote/http.h"
-#include "storage/remote/store.h"
 #include "storage/uri.h"
 
 namespace convoy::remote {
@@ -33,7 +33,8 @@ std::string first_of(std::initializer_list<std::string> values) {
 
 /// Adds what stands under [heading] in one of AWS's files. Returns whether there is such a heading.
 bool read_section(const char* chosen_by, const char* name, const std::string& heading, Section& section) {
-  const std::string file = first_of({variable(chosen_by), variable("HOME") + "/.aws/" + name});
+  const std::string file =
+      first_of({environment::variable(chosen_by), environment::variable("HOME") + "/.aws/" + name});
   if (is_remote(file) || !is_file(file)) return false;
   std::string text = read_file(file, kMaxFileBytes);
   if (text.find('\0') != std::string::npos) throw InputError("{}: it is not text in UTF-8", file);
@@ -76,12 +77,13 @@ Layer profile_layer(const std::string& named) {
 }
 
 Layer environment_layer() {
-  return {.origin = "the environment",
-          .key = variable("AWS_ACCESS_KEY_ID"),
-          .secret = variable("AWS_SECRET_ACCESS_KEY"),
-          .token = variable("AWS_SESSION_TOKEN"),
-          .region = first_of({variable("AWS_REGION"), variable("AWS_DEFAULT_REGION")}),
-          .endpoint = first_of({variable("AWS_ENDPOINT_URL_S3"), variable("AWS_ENDPOINT_URL")})};
+  return {
+      .origin = "the environment",
+      .key = environment::variable("AWS_ACCESS_KEY_ID"),
+      .secret = environment::variable("AWS_SECRET_ACCESS_KEY"),
+      .token = environment::variable("AWS_SESSION_TOKEN"),
+      .region = first_of({environment::variable("AWS_REGION"), environment::variable("AWS_DEFAULT_REGION")}),
+      .endpoint = first_of({environment::variable("AWS_ENDPOINT_URL_S3"), environment::variable("AWS_ENDPOINT_URL")})};
 }
 
 Layer hadoop_layer(const HadoopConfig& hadoop, const std::string& prefix) {
@@ -124,7 +126,7 @@ S3Settings::S3Settings(std::string bucket_name, const HadoopConfig& hadoop) : bu
     return first_of({hadoop.get(own + name), hadoop.get("fs.s3a." + name)});
   };
 
-  const std::string profile = variable("AWS_PROFILE");
+  const std::string profile = environment::variable("AWS_PROFILE");
   std::vector layers{hadoop_layer(hadoop, own), environment_layer(), hadoop_layer(hadoop, "fs.s3a."),
                      profile_layer(profile)};
   if (!profile.empty()) std::swap(layers[2], layers[3]);

@@ -4,7 +4,6 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -68,11 +67,6 @@ uint64_t hash_of(std::string_view text) { return XXH3_64bits(text.data(), text.s
 
 void throw_changed(const std::string& name) {
   throw RunError("{}: was changed or removed while it was being read", name);
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
 }
 
 }  // namespace convoy::remote

@@ -75,7 +75,4 @@ uint64_t hash_of(std::string_view text);
 /// Throws the RunError for a file that is no longer the one that was opened.
 [[noreturn]] void throw_changed(const std::string& name);
 
-/// An environment variable, or nothing.
-std::string variable(const char* name);
-
 }  // namespace convoy::remote

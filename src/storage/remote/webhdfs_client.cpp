@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "storage/environment.h"
 #include "storage/input_file.h"
 #include "storage/remote/hadoop_tokens.h"
 #include "storage/uri.h"
@@ -48,9 +49,9 @@ std::string host_of(const std::string& url) {
 WebHdfsClient::WebHdfsClient(const HadoopConfig& config, NameNodes nodes, Retrier& retrier)
     : nodes_(std::move(nodes)),
       retrier_(retrier),
-      user_(variable("HADOOP_USER_NAME")),
+      user_(environment::variable("HADOOP_USER_NAME")),
       is_secure_(config.get("hadoop.security.authentication") == "kerberos") {
-  if (user_.empty()) user_ = login_name();
+  if (user_.empty()) user_ = environment::login_name();
 }
 
 std::optional<std::string> WebHdfsClient::attempt(Operation& operation) {
@@ -131,7 +132,7 @@ std::string WebHdfsClient::token() {
 }
 
 std::optional<std::string> WebHdfsClient::token_from_file() const {
-  const std::string file = variable(kTokenVariable);
+  const std::string file = environment::variable(kTokenVariable);
   if (file.empty()) return std::nullopt;
   const std::vector<Token> tokens = in_context(kTokenVariable, [&] {
     if (is_remote(file)) throw InputError("it must name a local file");

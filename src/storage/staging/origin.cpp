@@ -4,10 +4,9 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-#include <fstream>
-
 #include "core/error.h"
 #include "storage/descriptor.h"
+#include "storage/environment.h"
 #include "storage/staging/known_files.h"
 #include "storage/staging/stage.h"
 #include "storage/uri.h"
@@ -20,11 +19,7 @@ using remote::Status;
 
 /// Blocks are not synced, so a crash of the host may leave any bytes in them. They count only within one boot.
 std::string key_for(const std::string& name, const Status& status) {
-  static const uint64_t boot = [] {
-    std::string id;
-    std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
-    return remote::hash_of(id);
-  }();
+  static const uint64_t boot = remote::hash_of(environment::boot_id());
   const std::string text = fmt::format("{} {} {} {}", boot, status.size, status.version, name);
   const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "core/error.h"
-#include "storage/remote/store.h"
+#include "storage/environment.h"
 #include "storage/scratch_file.h"
 #include "storage/uri.h"
 
@@ -22,7 +22,6 @@ namespace convoy::staging {
 namespace {
 
 namespace fs = std::filesystem;
-using remote::variable;
 
 constexpr int kLayoutVersion = 1;
 constexpr uint32_t kTmpfs = 0x01021994;
@@ -52,7 +51,7 @@ std::string with_final_slash(const fs::path& path) { return (fs::absolute(path) 
 bool is_forced(const fs::path& path) {
   static const auto& folders = *new auto([] {  // Never destroyed, as is all that staging threads use.
     std::vector<std::string> named;
-    const std::string list = variable("CONVOY_STAGE_PATHS");
+    const std::string list = environment::variable("CONVOY_STAGE_PATHS");
     for (const auto folder : std::views::split(list, ':')) {
       if (!folder.empty()) named.push_back(with_final_slash({folder.begin(), folder.end()}));
     }
@@ -64,12 +63,12 @@ bool is_forced(const fs::path& path) {
 
 struct Stage {
   Stage() {
-    const std::string size = variable("CONVOY_STAGE_SIZE");
+    const std::string size = environment::variable("CONVOY_STAGE_SIZE");
     std::optional<int64_t> capacity;
     if (!size.empty()) capacity = in_context("CONVOY_STAGE_SIZE", [&] { return parse_size(size); });
     if (capacity == 0) {
       absence = "CONVOY_STAGE_SIZE is 0";
-    } else if (const std::string chosen = variable("CONVOY_STAGE_DIR"); !chosen.empty()) {
+    } else if (const std::string chosen = environment::variable("CONVOY_STAGE_DIR"); !chosen.empty()) {
       in_context("CONVOY_STAGE_DIR", [&] { open(path_of(chosen), capacity); });
     } else if (is_on_network(scratch_folder())) {
       absence = scratch_folder().string() + " is not on a local disk; set CONVOY_STAGE_DIR";
