@@ -58,7 +58,7 @@ void probe_remote(const fs::path& folder) {
     remote::Object probe = remote::Object::at(temporary_for(nearest / "probe"));
     probe.uri = folder.string() + ": cannot be written to";
     probe.store->write(probe, remote::content_of("x"), remote::IfExists::replace);
-    return probe.store->remove(probe);
+    return probe.remove();
   }
 }
 

@@ -11,16 +11,9 @@
 #include "storage/uri.h"
 
 namespace convoy {
-namespace {
 
 namespace fs = std::filesystem;
-
-void remove_remote(const fs::path& uri) {
-  const remote::Object object = remote::Object::at(uri);
-  object.store->remove(object);
-}
-
-}  // namespace
+using remote::Object;
 
 AtomicFolder::AtomicFolder(fs::path path) : path_(std::move(path)), temporary_(path_) {
   if (is_remote(path_)) {
@@ -35,10 +28,10 @@ AtomicFolder::~AtomicFolder() {
   try {
     if (is_remote(temporary_)) {
       for (const FolderEntry& entry : list_folder(path_)) {
-        if (entry.name != kMarker) remove_remote(path_ / entry.name);
+        if (entry.name != kMarker) Object::at(path_ / entry.name).remove();
       }
-      remove_remote(path_ / kMarker);
-      remove_remote(path_);
+      Object::at(path_ / kMarker).remove();
+      Object::at(path_).remove();
     } else {
       fs::remove_all(temporary_);
     }
@@ -47,7 +40,7 @@ AtomicFolder::~AtomicFolder() {
 }
 
 void AtomicFolder::commit() {
-  is_remote(path_) ? remove_remote(path_ / kMarker) : move_file(temporary_, path_);
+  is_remote(path_) ? Object::at(path_ / kMarker).remove() : move_file(temporary_, path_);
   temporary_.clear();
 }
 

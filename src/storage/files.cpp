@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 #include <glob.h>
 
-#include <algorithm>
 #include <exception>
 #include <memory>
 #include <ranges>
@@ -115,8 +114,7 @@ std::vector<fs::path> match_pattern(const std::string& pattern) {
 void discard_file(const fs::path& path) noexcept {
   try {
     if (is_remote(path)) {
-      const Object place = Object::at(path);
-      place.store->remove(place);
+      Object::at(path).remove();
     } else {
       fs::remove(path);
     }
@@ -135,12 +133,9 @@ void move_file(const fs::path& from, const fs::path& to) {
 }
 
 void copy_atomically(const fs::path& from, const fs::path& to) {
-  constexpr int64_t kPieceBytes = 4 << 20;
   const InputFile source(from);
   AtomicFile copy(to);
-  for (int64_t offset = 0; offset < source.size(); offset += kPieceBytes) {
-    copy.append(source.read(offset, std::min(kPieceBytes, source.size() - offset)));
-  }
+  source.for_each_piece([&](int64_t /*offset*/, std::string_view bytes) { copy.append(bytes); });
   copy.commit();
 }
 

@@ -52,6 +52,13 @@ std::string InputFile::read(int64_t offset, int64_t count) const {
 
 std::string InputFile::head(int64_t count) const { return read(0, std::min(count, size_)); }
 
+void InputFile::for_each_piece(const std::function<void(int64_t offset, std::string_view bytes)>& visit) const {
+  constexpr int64_t kPieceBytes = 4 << 20;
+  for (int64_t offset = 0; offset < size_; offset += kPieceBytes) {
+    visit(offset, read(offset, std::min(kPieceBytes, size_ - offset)));
+  }
+}
+
 std::string read_file(const std::filesystem::path& path, int64_t max_bytes) {
   const InputFile file(path);
   if (file.size() > max_bytes) {

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "storage/descriptor.h"
 #include "storage/files.h"
@@ -31,6 +33,8 @@ class InputFile {
   std::string read(int64_t offset, int64_t count) const;
   /// The first `count` bytes, or the whole file if it is shorter.
   std::string head(int64_t count) const;
+  /// The whole file in order, a few MiB at a time.
+  void for_each_piece(const std::function<void(int64_t offset, std::string_view bytes)>& visit) const;
 
  private:
   void expect_within(int64_t offset, int64_t count) const;

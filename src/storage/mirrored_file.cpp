@@ -1,6 +1,6 @@
 #include "storage/mirrored_file.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "core/error.h"
 #include "storage/atomic_file.h"
@@ -15,13 +15,11 @@ MirroredFile::MirroredFile(std::filesystem::path path) : path_(std::move(path)) 
   if (!is_remote(path_)) return;
   copy_ = create_nameless_file();
   if (!is_there(path_)) return;
-  constexpr int64_t kPieceBytes = 4 << 20;
-  const InputFile file(path_);
-  for (int64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
-    if (const auto error = copy_.write(offset, file.read(offset, std::min(kPieceBytes, file.size() - offset)))) {
+  InputFile(path_).for_each_piece([&](int64_t offset, std::string_view bytes) {
+    if (const std::error_code error = copy_.write(offset, bytes)) {
       throw RunError("{}: cannot be copied to {}: {}", path_.string(), scratch_folder().string(), error.message());
     }
-  }
+  });
 }
 
 std::filesystem::path MirroredFile::local() const {

@@ -33,8 +33,7 @@ void take_default(const HadoopConfig& config, std::string& scheme, std::string& 
   if (mark == std::string::npos || (own != "hdfs" && own != "webhdfs" && own != "swebhdfs")) {
     throw InputError(
         "it names no NameNode, and {} has no core-site.xml whose fs.defaultFS is in HDFS; set HADOOP_CONF_DIR, or "
-        "write "
-        "hdfs://HOST:PORT/PATH",
+        "write hdfs://HOST:PORT/PATH",
         config.folder().string());
   }
   scheme = own;

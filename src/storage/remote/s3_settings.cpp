@@ -49,8 +49,8 @@ bool read_section(const char* chosen_by, const char* name, const std::string& he
       inside = stripped(line.substr(1, line.find(']') - 1)) == heading;
       found |= inside;
     } else if (const size_t equals = line.find('='); inside && equals != std::string::npos) {
-      std::string key =
-          stripped(line.substr(0, equals));  // That of a comment starts with # or ;, and is never asked for.
+      // The key of a comment starts with # or ;, and is never asked for.
+      std::string key = stripped(line.substr(0, equals));
       std::ranges::transform(key, key.begin(), [](unsigned char c) { return std::tolower(c); });
       section[key] = stripped(line.substr(equals + 1));
     }

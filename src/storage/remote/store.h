@@ -68,6 +68,7 @@ struct Object : Place {
   static Object at(const std::filesystem::path& uri);
 
   Status status() const { return store->status(*this); }
+  void remove() const { store->remove(*this); }
 };
 
 uint64_t hash_of(std::string_view text);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/shape.h"
 #include "storage/remote/retry.h"
 #include "storage/remote/store.h"
 
@@ -28,7 +29,7 @@ constexpr auto kLongestWait = 30s;  // The holder of a lock may be frozen.
 constexpr auto kRest = 5s;          // After finding no room.
 constexpr time_t kUseSeconds = 60;  // How exactly the time of the last use is kept.
 
-int64_t on_disk(int64_t bytes) { return (bytes + kPageBytes - 1) / kPageBytes * kPageBytes; }
+int64_t on_disk(int64_t bytes) { return round_up(bytes, kPageBytes); }
 
 bool is_before(const timespec& a, const timespec& b) {
   return std::tie(a.tv_sec, a.tv_nsec) < std::tie(b.tv_sec, b.tv_nsec);

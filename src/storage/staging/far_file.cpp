@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/error.h"
+#include "core/shape.h"
 #include "storage/staging/background.h"
 #include "storage/staging/origin.h"
 #include "storage/staging/read_ahead.h"
@@ -21,7 +22,7 @@ using staging::Origin;
 
 constexpr int64_t kBlockBytes = 4 << 20;
 
-int64_t count_blocks(const Origin& origin) { return (origin.size + kBlockBytes - 1) / kBlockBytes; }
+int64_t count_blocks(const Origin& origin) { return ceil_div(origin.size, kBlockBytes); }
 
 BlockCache::Block block_of(const Origin& origin, int64_t index) {
   return {fmt::format("{}-{:x}", origin.key, index), std::min(kBlockBytes, origin.size - index * kBlockBytes)};
