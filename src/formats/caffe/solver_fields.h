@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -50,9 +50,9 @@ struct SolverFields {
   template <typename Enum>
   Enum choice(const std::string& field, const std::string& value) const {
     constexpr auto kNames = names_of(Enum{});
-    const auto* found = std::ranges::find_if(kNames, [&](std::string_view name) { return same_word(name, value); });
-    require(found != kNames.end(), field, fmt::format("must be one of {}, not \"{}\"", fmt::join(kNames, ", "), value));
-    return found != kNames.end() ? static_cast<Enum>(found - kNames.begin()) : Enum{};
+    const std::optional<Enum> found = value_named_like<Enum>(value);
+    require(found.has_value(), field, fmt::format("must be one of {}, not \"{}\"", fmt::join(kNames, ", "), value));
+    return found.value_or(Enum{});
   }
 
   /// Returns `is_used`, and tells of a field that was written in vain.

@@ -142,9 +142,7 @@ class RecipeReader : SolverFields {
     }
     if (uses("larc_eta", spec.larc(), "larc off")) trust.coefficient = positive("larc_eta", spec.larc_eta());
     if (uses("larc_policy", spec.larc(), "larc off")) {
-      for (const auto policy : {Trust::Policy::scale, Trust::Policy::clip, Trust::Policy::gradient}) {
-        if (same_word(spec.larc_policy(), name_of(policy))) trust.policy = policy;
-      }
+      trust.policy = value_named_like<Trust::Policy>(spec.larc_policy()).value_or(Trust::Policy::none);
       require(trust.policy != Trust::Policy::none, "larc_policy",
               fmt::format("must be scale, clip or gradient, not \"{}\"", spec.larc_policy()));
     }

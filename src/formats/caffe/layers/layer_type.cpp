@@ -14,9 +14,9 @@ using google::protobuf::FieldDescriptor;
 
 Filler to_filler(const proto::FillerParameter& spec) {
   constexpr auto kKinds = names_of(Filler::Kind{});
-  const auto* kind = std::ranges::find_if(kKinds, [&](std::string_view name) { return same_word(name, spec.type()); });
-  if (kind == kKinds.end()) throw InputError("the filler \"{}\" is none of {}", spec.type(), fmt::join(kKinds, ", "));
-  Filler filler{.kind = static_cast<Filler::Kind>(kind - kKinds.begin()),
+  const std::optional<Filler::Kind> kind = value_named_like<Filler::Kind>(spec.type());
+  if (!kind) throw InputError("the filler \"{}\" is none of {}", spec.type(), fmt::join(kKinds, ", "));
+  Filler filler{.kind = *kind,
                 .value = spec.value(),
                 .min = spec.min(),
                 .max = spec.max(),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/names.h"
 #include "formats/onnx/import/rules.h"
 #include "graph/ops/binary.h"
 #include "graph/ops/concat.h"
@@ -25,11 +26,9 @@ Integers count_from(int64_t first, int64_t end) {
 /// The enumerator that a string attribute names.
 template <typename Enum>
 Enum choice(const Importer& in, const std::string& attribute, const std::string& fallback) {
-  constexpr auto kNames = names_of(Enum{});
   const std::string name = in.operation().get(attribute, fallback);
-  const auto found = std::ranges::find(kNames, name);
-  if (found == kNames.end()) throw InputError("{} {:?} is not supported", attribute, name);
-  return static_cast<Enum>(found - kNames.begin());
+  if (const std::optional<Enum> value = value_named<Enum>(name)) return *value;
+  throw InputError("{} {:?} is not supported", attribute, name);
 }
 
 /// Gives a value that has the elements of the first input, and so their type.

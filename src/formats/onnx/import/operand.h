@@ -19,8 +19,8 @@ struct Operand {
   Shape shape;
   ValueId value;
   bool is_integer = false;
-  bool is_rounded =
-      false;  ///< Whether `value` was cast to integers, which the graph cannot do, so only a Gather may read it.
+  /// Whether `value` was cast to integers, which the graph cannot do, so only a Gather may read it.
+  bool is_rounded = false;
 
   ArrayPtr array;           ///< In its own shape, which may differ from `shape`.
   std::string initializer;  ///< The name of `array`, if it is one.

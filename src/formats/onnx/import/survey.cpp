@@ -16,6 +16,8 @@ bool reads_elements(const Operation& operation, size_t index) {
   return type != "Shape" && type != "Size" && type != "RandomUniformLike" && (type != "CastLike" || index == 0);
 }
 
+bool takes_constants(const std::string& type) { return folding_rule(type) != nullptr || type == "If"; }
+
 void drop_unneeded(Body& body, std::set<std::string>& needed) {
   needed.insert(body.outputs.begin(), body.outputs.end());
   std::vector<Operation> kept;
@@ -46,8 +48,9 @@ struct Surveyor {
         is_from_data |= reads_elements(operation, i) && from_data.contains(name);
       }
       const bool needs_constants = graph_rule(operation.type) == nullptr || operation.type == "If";
-      const bool takes_constants = folding_rule(operation.type) != nullptr || operation.type == "If";
-      if (needs_constants && (is_from_data || !takes_constants)) unsupported[operation.type].push_back(operation.name);
+      if (needs_constants && (is_from_data || !takes_constants(operation.type))) {
+        unsupported[operation.type].push_back(operation.name);
+      }
       for (const Body& branch : operation.branches) is_from_data |= visit(branch);
       if (is_from_data) from_data.insert(operation.outputs.begin(), operation.outputs.end());
     }
@@ -69,10 +72,10 @@ Source survey(const std::filesystem::path& file) {
   Names problems;
   problems.reserve(surveyor.unsupported.size());
   for (const auto& [type, nodes] : surveyor.unsupported) {
-    problems.push_back(fmt::format(
-        "{}: operator {:?} is {}: node {:?}{}", source.path, type,
-        folding_rule(type) != nullptr || type == "If" ? "supported only on constants and shapes" : "not supported",
-        nodes.front(), nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : ""));
+    problems.push_back(fmt::format("{}: operator {:?} is {}: node {:?}{}", source.path, type,
+                                   takes_constants(type) ? "supported only on constants and shapes" : "not supported",
+                                   nodes.front(),
+                                   nodes.size() > 1 ? fmt::format(" and {} more", nodes.size() - 1) : ""));
   }
   if (!problems.empty()) throw InputError("{}", fmt::join(problems, "\n"));
   if (!has_result) throw InputError("{}: no output depends on an input", source.path);
