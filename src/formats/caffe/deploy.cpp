@@ -67,9 +67,8 @@ ValueId sigmoid_of(Graph& graph, ValueId scores) {
 ValueIds add_predictions(Graph& graph) {
   const std::vector<bool> scored =
       downstream_of(graph, [](const Node& node) { return is_score(node) || is_one_of<OneHot>(node); });
-  const std::vector<bool> learned = downstream_of(graph, [&](const Node& node) {
-    return std::ranges::any_of(node.inputs, [&](ValueId input) { return input && graph.variable(input) != nullptr; });
-  });
+  const std::vector<bool> learned =
+      downstream_of(graph, [&](const Node& node) { return reads_variables(graph, node); });
   ValueIds predictions;
   for (const Output& output : graph.outputs()) {
     if (!scored[output.value.index]) predictions.push_back(output.value);

@@ -18,10 +18,6 @@ DeployLayer reading(std::vector<size_t> bottoms, DeployLayer layer) {
   return layer;
 }
 
-DeployLayer eltwise(std::string_view operation) {
-  return {"Eltwise", "eltwise_param", {field("operation", operation)}};
-}
-
 /// x held within [0, 1] is 1 - relu(1 - relu(x)).
 void add_unit_clip(Layers& layers) {
   layers.insert(layers.end(), {{"ReLU"}, power_layer(-1, 1), {"ReLU"}, power_layer(-1, 1)});
@@ -52,7 +48,7 @@ Layers express(const Unary& op, const InputShapes& /*in*/) {
       layers.push_back({"BNLL"});
       break;
     case silu:
-      layers.insert(layers.end(), {{"Sigmoid"}, reading({u, u + 1}, eltwise("PROD"))});
+      layers.insert(layers.end(), {{"Sigmoid"}, reading({u, u + 1}, eltwise_layer("PROD"))});
       break;
     case hard_sigmoid:
       add_unit_clip(layers);
@@ -60,7 +56,7 @@ Layers express(const Unary& op, const InputShapes& /*in*/) {
     case hard_swish:
       layers.push_back(reading({u}, power_layer(1.0F / 6, 0.5F)));
       add_unit_clip(layers);
-      layers.push_back(reading({u, layers.size()}, eltwise("PROD")));
+      layers.push_back(reading({u, layers.size()}, eltwise_layer("PROD")));
       break;
     default:
       throw InputError("Caffe has no layer for {}", name_of(op.kind));
@@ -71,7 +67,7 @@ Layers express(const Unary& op, const InputShapes& /*in*/) {
 /// Scale and Bias repeat their second bottom along the axes before and after its own.
 Layers express(const Binary& op, const InputShapes& in) {
   using enum Binary::Kind;
-  if (op.kind == maximum && in[0] == in[1]) return {eltwise("MAX")};
+  if (op.kind == maximum && in[0] == in[1]) return {eltwise_layer("MAX")};
   const Shape y = broadcast(in[0], in[1]);
   if (op.kind == maximum || op.kind == minimum || op.kind == prelu || (in[0] != y && in[1] != y)) {
     throw InputError("Caffe has no layer for {} of {} and {}", name_of(op.kind), in[0], in[1]);
@@ -86,7 +82,7 @@ Layers express(const Binary& op, const InputShapes& in) {
   if (op.kind == divide) change(1, power_layer(1, 0, -1));
   const bool adds = op.kind == add || op.kind == subtract;
   if (in[0] == in[1]) {
-    layers.push_back(reading({operands[0], operands[1]}, eltwise(adds ? "SUM" : "PROD")));
+    layers.push_back(reading({operands[0], operands[1]}, eltwise_layer(adds ? "SUM" : "PROD")));
     return layers;
   }
 

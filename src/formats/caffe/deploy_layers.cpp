@@ -186,12 +186,10 @@ Layers express(const Sum& op, const Inputs& in) {
 
 Layers express(const Product& /*op*/, const Inputs& in) {
   in.expect_no_variables();
-  return {{"Eltwise", "eltwise_param", {field("operation", "PROD")}}};
+  return {eltwise_layer("PROD")};
 }
 
-Layers express(const Maximum& /*op*/, const Inputs& /*in*/) {
-  return {{"Eltwise", "eltwise_param", {field("operation", "MAX")}}};
-}
+Layers express(const Maximum& /*op*/, const Inputs& /*in*/) { return {eltwise_layer("MAX")}; }
 
 Layers express(const Dropout& op, const Inputs& /*in*/) {
   return {{"Dropout", "dropout_param", {field("dropout_ratio", op.ratio)}}};
@@ -236,6 +234,10 @@ DeployLayer power_layer(float scale, float shift, float exponent) {
   return layer;
 }
 
+DeployLayer eltwise_layer(std::string_view operation) {
+  return {"Eltwise", "eltwise_param", {field("operation", operation)}};
+}
+
 DeployLayer reshape_layer(const std::vector<int64_t>& dims) {
   return {"Reshape", "reshape_param", {shape_field(dims)}};
 }
@@ -259,10 +261,12 @@ Layers to_layers(const Graph& graph, const Node& node) {
       {graph, node});
 }
 
+bool reads_variables(const Graph& graph, const Node& node) {
+  return std::ranges::any_of(node.inputs, [&](ValueId input) { return input && graph.variable(input) != nullptr; });
+}
+
 void expect_no_variables(const Graph& graph, const Node& node) {
-  if (std::ranges::any_of(node.inputs, [&](ValueId input) { return input && graph.variable(input) != nullptr; })) {
-    throw InputError("Caffe has no {} with weights of its own", node.op.name());
-  }
+  if (reads_variables(graph, node)) throw InputError("Caffe has no {} with weights of its own", node.op.name());
 }
 
 ValueIds bottoms_of(const Graph& graph, const Node& node) {

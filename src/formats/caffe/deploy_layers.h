@@ -28,6 +28,7 @@ using Fields = std::vector<std::string>;
 std::string field(std::string_view name, const auto& value) { return fmt::format("{}: {}", name, value); }
 
 DeployLayer power_layer(float scale, float shift, float exponent = 1);
+DeployLayer eltwise_layer(std::string_view operation);
 DeployLayer reshape_layer(const std::vector<int64_t>& dims);
 /// Of a convolution or a pooling.
 void add_window(Fields& fields, const Window& window);
@@ -40,6 +41,7 @@ Layers to_layers(const Graph& graph, const Node& node);
 /// The same for the general ops, which Caffe has to spell out. Empty for any other.
 Layers spell_out(const Graph& graph, const Node& node);
 
+bool reads_variables(const Graph& graph, const Node& node);
 /// Throws an InputError if the node reads any.
 void expect_no_variables(const Graph& graph, const Node& node);
 

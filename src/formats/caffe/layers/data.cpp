@@ -139,9 +139,6 @@ void check_dummy(const Layer& layer, Findings& findings) {
   findings.notice(layer.location, "DummyData is read as Input, so its fillers have no effect");
 }
 
-constexpr Count kNone{0, 0};
-constexpr Count kAny{1, Count::kMany};
-
 constexpr auto kTypes = std::to_array<LayerType>({
     {"Data", "data_param transform_param", nullptr, kNone, {1, 2}, nullptr, check_mean, feed_database},
     {"DummyData", "dummy_data_param", nullptr, kNone, kAny, nullptr, check_dummy, feed_dummy},

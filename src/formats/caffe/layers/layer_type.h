@@ -38,6 +38,9 @@ struct Count {
   int most = 1;
 };
 
+inline constexpr Count kNone{0, 0};
+inline constexpr Count kAny{1, Count::kMany};
+
 using Names = std::vector<std::string_view>;
 
 struct LayerType {

@@ -104,7 +104,7 @@ constexpr auto kTypes = std::to_array<LayerType>({
     {"Bias", "bias_param", bias, {1, 2}, {1, 1}, bias_variables},
     {"Embed", "embed_param", embed, {1, 1}, {1, 1}, embed_variables},
     {"InnerProduct", "inner_product_param", inner_product, {1, 1}, {1, 1}, inner_product_variables},
-    {"Parameter", "parameter_param", parameter, {0, 0}, {1, 1}, parameter_variables},
+    {"Parameter", "parameter_param", parameter, kNone, {1, 1}, parameter_variables},
     {"Scale", "scale_param", scale, {1, 2}, {1, 1}, scale_variables},
 });
 

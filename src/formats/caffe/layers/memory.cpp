@@ -163,10 +163,8 @@ void check_frame(const Layer& layer, Findings& findings) {
 
 ValueIds transpose(const LayerBuilder& b) { return {b.add(Transpose{{1, 0}}, b.bottoms)}; }
 
-constexpr Count kNone{0, 0};
-
 constexpr auto kTypes = std::to_array<LayerType>({
-    {"CoSData", "cos_data_param", nullptr, kNone, {1, Count::kMany}, nullptr, check_frame, feed_frame},
+    {"CoSData", "cos_data_param", nullptr, kNone, kAny, nullptr, check_frame, feed_frame},
     {"MemoryData", "memory_data_param transform_param", nullptr, kNone, {1, 2}, nullptr, check_memory, feed_memory},
 });
 

@@ -92,16 +92,14 @@ void check_hdf5_output(const Layer& layer, Findings& findings) {
   findings.notice(layer.location, "HDF5Output writes no file; `convoy predict --features` saves blobs");
 }
 
-constexpr Count kAny{1, Count::kMany};
-
 constexpr auto kTypes = std::to_array<LayerType>({
     {"BatchReindex", "", batch_reindex, {2, 2}},
     {"Concat", "concat_param", concat, kAny},
     {"Crop", "crop_param", crop, {2, 2}},
     {"Flatten", "flatten_param", flatten},
-    {"HDF5Output", "hdf5_output_param", silence, kAny, {0, 0}, nullptr, check_hdf5_output},
+    {"HDF5Output", "hdf5_output_param", silence, kAny, kNone, nullptr, check_hdf5_output},
     {"Reshape", "reshape_param", reshape},
-    {"Silence", "", silence, kAny, {0, 0}},
+    {"Silence", "", silence, kAny, kNone},
     {"Slice", "slice_param", slice, {1, 1}, kAny},
     {"Split", "", split, {1, 1}, kAny},
     {"Tile", "tile_param", tile},

@@ -194,7 +194,6 @@ void check_lrn(const Layer& layer, Findings& findings) {
 }
 
 constexpr LayerType convolution_type(std::string_view name, ValueIds (*build)(const LayerBuilder&)) {
-  constexpr Count kAny{1, Count::kMany};
   return {name, "convolution_param", build, kAny, kAny, convolution_variables, check_convolution};
 }
 
