@@ -9,8 +9,10 @@
 
 namespace convoy::aten {
 
-StallGuard::StallGuard(double timeout, std::function<std::string()> fault, std::function<void()> give_up)
-    : give_up_(std::move(give_up)),
+StallGuard::StallGuard(const Stream& stream, double timeout, std::function<std::string()> fault,
+                       std::function<void()> give_up)
+    : stream_(stream),
+      give_up_(std::move(give_up)),
       thread_([this, timeout, fault = std::move(fault)](const std::stop_token& stop) { run(stop, timeout, fault); }) {}
 
 Mark StallGuard::watch(const std::function<Mark()>& queue) {
@@ -46,6 +48,7 @@ bool StallGuard::forget_ended() {
   const std::scoped_lock lock(mutex_);
   const size_t before = unfinished_.size();
   try {
+    stream_.select_device();
     while (!unfinished_.empty() && unfinished_.front().has_passed()) unfinished_.pop_front();
   } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): as in drain().
   }

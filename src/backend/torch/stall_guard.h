@@ -14,8 +14,9 @@ namespace convoy::aten {
 /// blocks every later call to its GPU, so a thread watches the sums, and gives them up.
 class StallGuard {
  public:
-  /// `fault` returns what is wrong with the network, or nothing. `give_up` is called once at most, and ends all sums.
-  StallGuard(double timeout, std::function<std::string()> fault, std::function<void()> give_up);
+  /// For the device of `stream`. `fault` returns what is wrong with the network, or nothing. `give_up` is called once
+  /// at most, and ends all sums.
+  StallGuard(const Stream& stream, double timeout, std::function<std::string()> fault, std::function<void()> give_up);
 
   /// Calls `queue`, unless the sums were given up, and watches the mark that it returns.
   Mark watch(const std::function<Mark()>& queue);
@@ -31,6 +32,7 @@ class StallGuard {
   /// Returns false if the oldest sum is still the same one.
   bool forget_ended();
 
+  Stream stream_;
   std::function<void()> give_up_;
   std::timed_mutex queueing_;
   mutable std::mutex mutex_;  ///< For the next two.

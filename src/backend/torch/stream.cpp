@@ -35,6 +35,10 @@ Stream Stream::beside(c10::Device device) {
   return stream;
 }
 
+void Stream::select_device() const {
+  if (stream_) c10::impl::VirtualGuardImpl(stream_->device_type()).setDevice(stream_->device());
+}
+
 Mark Stream::mark() const {
   Mark mark;
   if (!stream_) return mark;

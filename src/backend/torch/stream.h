@@ -38,6 +38,10 @@ class Stream {
   /// Another, whose work goes first.
   static Stream beside(c10::Device device);
 
+  /// Makes its device that of the calling thread. A new thread has GPU 0, and would open a context there as soon as it
+  /// dropped a Mark.
+  void select_device() const;
+
   Mark mark() const;
   /// Holds the later work of this stream back until the mark has passed. The host does not wait.
   void follow(const Mark& mark) const;

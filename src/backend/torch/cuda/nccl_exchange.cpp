@@ -25,7 +25,7 @@ class NcclExchange final : public Exchange {
       : device_(device),
         ranks_(ranks),
         communicator_(communicator),
-        guard_(timeout, [this] { return network_fault(); }, [this] { ncclCommAbort(communicator_); }) {}
+        guard_(device.sums(), timeout, [this] { return network_fault(); }, [this] { ncclCommAbort(communicator_); }) {}
   NcclExchange(const NcclExchange&) = delete;
   NcclExchange& operator=(const NcclExchange&) = delete;
   ~NcclExchange() override {
