@@ -7,8 +7,10 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <filesystem>
 #include <future>
 #include <set>
+#include <system_error>
 #include <thread>
 #include <tuple>
 
@@ -128,6 +130,16 @@ std::string identity_of_gpu() {
                      gpu.pciDeviceID);
 }
 
+/// The user's own settings win.
+void set_defaults() {
+  // Links are made at the start, while all ranks are there, and not within a step.
+  setenv("NCCL_RUNTIME_CONNECT", "0", 0);
+  // NCCL's log would go to stdout. But it opens its file anew, which would empty one that stderr is redirected to.
+  constexpr const char* kErrors = "/dev/stderr";
+  std::error_code unknown;
+  if (!std::filesystem::is_regular_file(kErrors, unknown)) setenv("NCCL_DEBUG_FILE", kErrors, 0);
+}
+
 /// NCCL waits for ever for a rank that cannot reach it, so it joins on a thread that can be left behind.
 ncclResult_t join(ncclComm_t& communicator, const ncclUniqueId& id, const Collective& ranks, double timeout) {
   std::packaged_task task([id, rank = ranks.rank(), size = ranks.size(), gpu = c10::cuda::current_device()] {
@@ -166,9 +178,7 @@ std::unique_ptr<Exchange> exchange_through_nccl(Accelerator& device, Collective&
     return nullptr;
   }
 
-  // Links are made now, while all ranks are here, and not within a step. The user's own settings win.
-  setenv("NCCL_RUNTIME_CONNECT", "0", 0);
-  setenv("NCCL_DEBUG_FILE", "/dev/stderr", 0);
+  set_defaults();
   ncclUniqueId id{};
   if (!all_succeed(ranks.rank() == 0 ? ncclGetUniqueId(&id) : ncclSuccess)) return nullptr;
   std::memcpy(&id, ranks.gather_all({id.internal, ranks.rank() == 0 ? sizeof(id) : 0})[0].data(), sizeof(id));
