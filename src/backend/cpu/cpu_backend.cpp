@@ -10,7 +10,7 @@
 #include "backend/cpu/roofline.h"
 #include "backend/cpu/team.h"
 #include "backend/cpu/variable_store.h"
-#include "core/error.h"
+#include "backend/refusals.h"
 
 namespace convoy {
 namespace cpu {
@@ -136,9 +136,7 @@ class CpuBackend final : public Backend {
 
   void write(const std::string& variable, const Tensor& tensor) override {
     const VariableStore::Entry& entry = shared_.variables.at(variable);
-    if (tensor.shape != entry.shape || tensor.values.size() != entry.values.size()) {
-      throw InputError("\"{}\" has shape {}, and cannot take values of shape {}", variable, entry.shape, tensor.shape);
-    }
+    check_writable(variable, entry.shape, tensor);
     std::ranges::copy(tensor.values, entry.values.begin());
   }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/error.h"
+#include "backend/refusals.h"
 
 namespace convoy::cpu {
 namespace {
@@ -24,11 +24,7 @@ std::vector<const Variable*> gradient_variables(const Graph& graph) {
 void VariableStore::add(const Graph& graph) {
   std::vector<const Variable*> others;
   for (const Variable& variable : graph.variables()) {
-    if (const auto known = entries_.find(variable.name);
-        known != entries_.end() && known->second.shape != variable.shape) {
-      throw InputError("\"{}\" has shape {} in one net and {} in another", variable.name, known->second.shape,
-                       variable.shape);
-    }
+    if (entries_.contains(variable.name)) check_same_shape(variable, at(variable.name).shape);
     if (variable.role != Variable::Role::gradient) others.push_back(&variable);
   }
   add_block(std::move(others));
@@ -47,11 +43,7 @@ void VariableStore::add_block(std::vector<const Variable*> variables) {
   }
 }
 
-const VariableStore::Entry& VariableStore::at(const std::string& name) const {
-  const auto entry = entries_.find(name);
-  if (entry == entries_.end()) throw std::logic_error(fmt::format("no compiled graph has a variable \"{}\"", name));
-  return entry->second;
-}
+const VariableStore::Entry& VariableStore::at(const std::string& name) const { return stored_variable(entries_, name); }
 
 std::span<float> VariableStore::gradients(const Graph& graph) const {
   float* first = nullptr;

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "backend/refusals.h"
 #include "backend/torch/failure.h"
 #include "backend/torch/feed.h"
 #include "backend/torch/passes.h"
@@ -64,8 +65,7 @@ class TorchPlan final : public Plan {
     shared_.exchange->check();
     for (const auto& [node, suspect] : suspects_) {
       if (const float value = *suspect.value.const_data_ptr<float>(); value != 0) {
-        throw InputError("{}: {} {} is not a whole number from 0 to {}", graph_.nodes()[node].origin, suspect.noun,
-                         value, suspect.bound - 1);
+        refuse_index(graph_.nodes()[node].origin, suspect.noun, value, suspect.bound);
       }
     }
     return {outputs_.at(index).const_data_ptr<float>(), static_cast<size_t>(outputs_[index].numel())};

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "backend/plugin.h"
+#include "backend/refusals.h"
 #include "backend/torch/cuda.h"
 #include "backend/torch/failure.h"
 #include "backend/torch/plan.h"
@@ -49,9 +50,7 @@ class TorchBackend final : public Backend {
 
   void write(const std::string& variable, const Tensor& tensor) override {
     const at::Tensor& stored = shared_.variables.at(variable);
-    if (const Shape shape(stored.sizes().vec()); tensor.shape != shape || std::ssize(tensor.values) != stored.numel()) {
-      throw InputError("\"{}\" has shape {}, and cannot take values of shape {}", variable, shape, tensor.shape);
-    }
+    check_writable(variable, Shape(stored.sizes().vec()), tensor);
     explaining_failure(variable, [&] { stored.view(-1).copy_(view_of(std::span(tensor.values))); });
   }
 

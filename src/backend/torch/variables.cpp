@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/error.h"
+#include "backend/refusals.h"
 
 namespace convoy::aten {
 namespace {
@@ -20,11 +20,10 @@ bool is_gradient(const Variable& variable) { return variable.role == Variable::R
 void Variables::add(const Graph& graph, const at::TensorOptions& floats) {
   int64_t block_size = 0;
   for (const Variable& variable : graph.variables()) {
-    const auto known = tensors_.find(variable.name);
-    if (known == tensors_.end()) {
-      if (is_gradient(variable)) block_size += footprint(variable);
-    } else if (const Shape shape(known->second.sizes().vec()); shape != variable.shape) {
-      throw InputError("\"{}\" has shape {} in one net and {} in another", variable.name, shape, variable.shape);
+    if (const auto known = tensors_.find(variable.name); known != tensors_.end()) {
+      check_same_shape(variable, Shape(known->second.sizes().vec()));
+    } else if (is_gradient(variable)) {
+      block_size += footprint(variable);
     }
   }
 
@@ -40,11 +39,7 @@ void Variables::add(const Graph& graph, const at::TensorOptions& floats) {
   }
 }
 
-const at::Tensor& Variables::at(const std::string& name) const {
-  const auto found = tensors_.find(name);
-  if (found == tensors_.end()) throw std::logic_error(fmt::format("no compiled graph has a variable \"{}\"", name));
-  return found->second;
-}
+const at::Tensor& Variables::at(const std::string& name) const { return stored_variable(tensors_, name); }
 
 std::span<float> Variables::gradients(const Graph& graph) const {
   const auto first = std::ranges::find_if(graph.variables(), is_gradient);

@@ -5,7 +5,7 @@
 
 #include "backend/cpu/kernels/unary.h"
 #include "backend/cpu/ops/rules.h"
-#include "core/error.h"
+#include "backend/refusals.h"
 #include "graph/labels.h"
 #include "graph/ops/average.h"
 #include "graph/ops/classification.h"
@@ -106,11 +106,8 @@ void softmax_gradient(Lowering& lowering, const SoftmaxGradient& op) {
                 }});
 }
 
-/// The loader has checked labels that come straight from the data, but not those that the net computes.
 void check(const LabelUse& use, float label) {
-  if (!use.accepts(label)) {
-    throw InputError("{}: label {} is not a whole number from 0 to {}", use.origin, label, use.classes - 1);
-  }
+  if (!use.accepts(label)) refuse_index(use.origin, "label", label, use.classes);
 }
 
 /// Of a label that is not ignored. There may be no weights.

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "backend/cpu/ops/rules.h"
-#include "core/error.h"
+#include "backend/refusals.h"
 #include "graph/labels.h"
 #include "graph/ops/gather.h"
 #include "graph/ops/reduce.h"
@@ -20,9 +20,7 @@ void gather(Lowering& lowering, const Gather& op) {
   const Slot y = lowering.output();
   lowering.add_serial([=, use = LabelUse{.classes = view.extent, .origin = lowering.node().origin}](const Task& task) {
     for (const float index : std::span(task[indices], count)) {
-      if (!use.accepts(index)) {
-        throw InputError("{}: index {} is not a whole number from 0 to {}", use.origin, index, use.classes - 1);
-      }
+      if (!use.accepts(index)) refuse_index(use.origin, "index", index, use.classes);
     }
   });
   lowering.add({lowering.divide(view.outer * count, view.inner + 4), [=](const Task& task) {
