@@ -1,7 +1,8 @@
 #include "backend/cpu/kernels/update.h"
 
 #include <algorithm>
-#include <cmath>
+
+#include "backend/optimizer_factors.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/kernels/update.cpp"
@@ -43,11 +44,9 @@ HWY_INLINE Vector blend(float keep, Vector old, Vector fresh) {
 void update_by_adam(const Update& op, const UpdateOperands& operands) {
   const Optimizer optimizer = op.optimizer;
   const bool is_adamw = optimizer.rule == Optimizer::Rule::adamw;
-  const auto t = static_cast<double>(operands.iteration + 1);
-  const double root = std::sqrt(1 - std::pow(optimizer.square_decay, t));
-  const auto correction = static_cast<float>(root / (1 - std::pow(optimizer.momentum, t)));
-  const Vector rate = splat(operands.rate * op.rate_multiplier * correction);
-  const Vector epsilon = splat(is_adamw ? static_cast<float>(optimizer.epsilon * root) : optimizer.epsilon);
+  const AdamFactors factors = adam_factors(optimizer, operands.iteration);
+  const Vector rate = splat(operands.rate * op.rate_multiplier * static_cast<float>(factors.correction));
+  const Vector epsilon = splat(static_cast<float>(factors.epsilon));
   const auto rule = [&](Vector g, Vector& h, Vector& v) {
     h = blend(optimizer.momentum, h, g);
     v = blend(optimizer.square_decay, v, g * g);
@@ -58,9 +57,7 @@ void update_by_adam(const Update& op, const UpdateOperands& operands) {
 
 void update_by_blend(const Update& op, const UpdateOperands& operands) {
   const Optimizer optimizer = op.optimizer;
-  const double epoch = static_cast<double>(operands.iteration) * optimizer.blend.epochs_per_iteration;
-  const double x = (epoch - optimizer.blend.centre) / optimizer.blend.period;
-  const double a = x < 0 ? std::exp(2 * x) / 2 : std::min(0.5 + x, 1.0);
+  const double a = share_of_sgd(optimizer.blend, operands.iteration);
   const Vector sgd = splat(static_cast<float>(a));
   const Vector rmsprop =
       splat(operands.rate > 0 ? static_cast<float>((1 - a) * optimizer.blend.rate / operands.rate) : 0);

@@ -2,9 +2,9 @@
 #include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 
-#include <algorithm>
 #include <cmath>
 
+#include "backend/optimizer_factors.h"
 #include "backend/torch/rules.h"
 #include "graph/ops/loss_scale.h"
 #include "graph/ops/update.h"
@@ -41,9 +41,7 @@ at::Tensor step_of(const Update& op, const UpdateOperands& operands, const at::T
       return r * u;
     }
     case rmsprop_warmup: {
-      const double epoch = static_cast<double>(operands.iteration) * o.blend.epochs_per_iteration;
-      const double x = (epoch - o.blend.centre) / o.blend.period;
-      const double a = x < 0 ? std::exp(2 * x) / 2 : std::min(0.5 + x, 1.0);
+      const double a = share_of_sgd(o.blend, operands.iteration);
       const at::Tensor factor = at::where(operands.rate > 0, (1 - a) * o.blend.rate / operands.rate, 0);
       v = blend(v, o.square_decay, g * g);
       h = ((a + factor / (v.sqrt() + o.epsilon)) * g).add_(h, o.momentum);
@@ -53,12 +51,10 @@ at::Tensor step_of(const Update& op, const UpdateOperands& operands, const at::T
     case adamw:
       break;
   }
-  const auto t = static_cast<double>(operands.iteration + 1);
-  const double root = std::sqrt(1 - std::pow(o.square_decay, t));
+  const AdamFactors factors = adam_factors(o, operands.iteration);
   h = blend(h, o.momentum, g);
   v = blend(v, o.square_decay, g * g);
-  const double epsilon = o.rule == Optimizer::Rule::adamw ? o.epsilon * root : o.epsilon;
-  return r * (root / (1 - std::pow(o.momentum, t))) * h / (v.sqrt() + epsilon);
+  return r * factors.correction * h / (v.sqrt() + factors.epsilon);
 }
 
 Tensors update(Call& call, const Update& op) {
