@@ -4,6 +4,7 @@
 
 #include "backend/cpu/kernels/channels.h"
 #include "backend/cpu/ops/destination.h"
+#include "backend/cpu/ops/reductions.h"
 #include "backend/cpu/ops/rules.h"
 
 namespace convoy::cpu {
@@ -22,7 +23,7 @@ void pointwise(Lowering& lowering, const Fused<Pointwise>& op) {
 void channel_moments(Lowering& lowering, const ChannelMoments& /*op*/) {
   const Shape shape = lowering.input_shape(0);
   const int64_t channels = channels_of(shape);
-  const int64_t block = ceil_div(4096, channels);
+  const int64_t block = pixels_in_cache(channels);
   const Slot x = lowering.input(0, Layout::channels_last);
   const Division division = lowering.divide(pixels_of(shape), channels);
   const TaskRows sums = TaskRows::allocate(lowering, division, kernels::kMomentRows, channels);

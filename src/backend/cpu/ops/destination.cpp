@@ -62,8 +62,7 @@ void Destination::add(Lowering& lowering, Step step,
 }
 
 void Destination::add_from(Lowering& lowering, Slot results) const {
-  // Sums read the pixels a second time, so they take the pixels in blocks that stay in cache.
-  const int64_t block = moments || sums ? ceil_div(4096, channels) : pixels;
+  const int64_t block = moments || sums ? pixels_in_cache(channels) : pixels;
   add(lowering, {lowering.divide(pixels, channels)}, [=](const Task& task, const kernels::Finish& finish) {
     for (int64_t first = task.items.begin; first < task.items.end; first += block) {
       kernels::finish(finish, {.values = task[results] + first * finish.channels,

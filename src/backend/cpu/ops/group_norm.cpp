@@ -52,22 +52,13 @@ struct Chunks {
   }
 };
 
-/// The mean and the variance of some channels of one sample, from the moment sums of its chunks.
-std::pair<double, double> moments_of(const Chunks& chunks, const float* sums, Range channels) {
-  const double origin = sums[kernels::kPivotRow * chunks.channels + channels.begin];
-  double sum = 0;
-  double squares = 0;
+/// Of some channels of one sample, from the moment sums of its chunks.
+MomentTotals moments_of(const Chunks& chunks, const float* sums, Range channels) {
+  MomentTotals totals(sums[kernels::kPivotRow * chunks.channels + channels.begin]);
   for (int64_t chunk = 0; chunk < chunks.count; ++chunk, sums += kernels::kMomentRows * chunks.channels) {
-    for (int64_t c = channels.begin; c < channels.end; ++c) {
-      const auto row = [&](kernels::MomentRow which) -> double { return sums[which * chunks.channels + c]; };
-      const double pivot = row(kernels::kPivotRow) - origin;
-      const double pivots = pivot * row(kernels::kCountRow);
-      sum += row(kernels::kSumRow) + pivots;
-      squares += row(kernels::kSquareRow) + pivot * (2 * row(kernels::kSumRow) + pivots);
-    }
+    for (int64_t c = channels.begin; c < channels.end; ++c) totals.add(sums + c, chunks.channels);
   }
-  const double mean = sum / chunks.group_size();
-  return {origin + mean, std::max(squares / chunks.group_size() - mean * mean, 0.0)};
+  return totals;
 }
 
 void group_norm(Lowering& lowering, const GroupNorm& op) {
@@ -90,16 +81,17 @@ void group_norm(Lowering& lowering, const GroupNorm& op) {
   chunks.add_pass(lowering, [=](const Task& task, int64_t chunk, int64_t /*first*/, Range rows) {
     float* own = task[sums] + chunk * pitch;
     std::fill_n(own, pitch, 0);
-    for_each_block(rows, ceil_div(4096, channels),
+    for_each_block(rows, pixels_in_cache(channels),
                    [&](Range block) { kernels::add_moments(own, channels, results(task, block)); });
   });
   chunks.add_by_group(lowering, [=](const Task& task, int64_t group, int64_t sample, Range own) {
-    const auto [mean, variance] = moments_of(chunks, task[sums] + sample * chunks.count * pitch, own);
-    const auto inverse = static_cast<float>(1 / std::sqrt(variance + op.epsilon));
-    task[statistics][2 * group] = static_cast<float>(mean);
+    const MomentTotals totals = moments_of(chunks, task[sums] + sample * chunks.count * pitch, own);
+    const auto mean = static_cast<float>(totals.mean());
+    const auto inverse = static_cast<float>(1 / std::sqrt(totals.variance() + op.epsilon));
+    task[statistics][2 * group] = mean;
     task[statistics][2 * group + 1] = inverse;
     for (int64_t c = own.begin; c < own.end; ++c) {
-      task[centring][sample * channels + c] = static_cast<float>(-mean);
+      task[centring][sample * channels + c] = -mean;
       task[factors][sample * channels + c] = scale ? inverse * task[scale][c] : inverse;
       task[offsets][sample * channels + c] = shift ? task[shift][c] : 0;
     }

@@ -27,6 +27,20 @@ void add_channel_sums(Lowering& lowering, const Shape& shape, Rows dy, Slot x, S
   partials.merge_sums(lowering, sums, products);
 }
 
+void MomentTotals::add(const float* column, int64_t channels) {
+  const auto row = [&](kernels::MomentRow which) -> double { return column[which * channels]; };
+  const double pivot = row(kernels::kPivotRow) - origin_;
+  const double pivots = pivot * row(kernels::kCountRow);
+  count_ += row(kernels::kCountRow);
+  sum_ += row(kernels::kSumRow) + pivots;
+  squares_ += row(kernels::kSquareRow) + pivot * (2 * row(kernels::kSumRow) + pivots);
+}
+
+double MomentTotals::variance() const {
+  const double offset = sum_ / count_;
+  return std::max(squares_ / count_ - offset * offset, 0.0);
+}
+
 TaskRows TaskRows::allocate(Lowering& lowering, const Division& division, int64_t rows, int64_t channels) {
   const int64_t pitch = round_up(rows * channels, kLineFloats);
   return {lowering.temporary(division.tasks() * pitch), division.tasks(), channels, pitch};
@@ -56,22 +70,10 @@ void TaskRows::merge_sums(Lowering& lowering, Slot first, Slot second) const {
 void TaskRows::merge_moments(Lowering& lowering, Slot bias, Slot moments) const {
   lowering.add({lowering.divide(channels, 8 * tasks), [=, *this](const Task& task) {
                   for (int64_t c = task.items.begin; c < task.items.end; ++c) {
-                    double count = 0;
-                    double sum = 0;
-                    double squares = 0;
-                    for (int64_t i = 0; i < tasks; ++i) {
-                      const auto row = [&](kernels::MomentRow which) -> double {
-                        return task[slot][i * pitch + which * channels + c];
-                      };
-                      const double pivot = row(kernels::kPivotRow);
-                      const double pivots = pivot * row(kernels::kCountRow);
-                      count += row(kernels::kCountRow);
-                      sum += row(kernels::kSumRow) + pivots;
-                      squares += row(kernels::kSquareRow) + pivot * (2 * row(kernels::kSumRow) + pivots);
-                    }
-                    const double mean = sum / count;
-                    task[moments][c] = static_cast<float>(mean) + (bias ? task[bias][c] : 0);
-                    task[moments][channels + c] = static_cast<float>(std::max(squares / count - mean * mean, 0.0));
+                    MomentTotals totals(0);
+                    for (int64_t i = 0; i < tasks; ++i) totals.add(task[slot] + i * pitch + c, channels);
+                    task[moments][c] = static_cast<float>(totals.mean()) + (bias ? task[bias][c] : 0);
+                    task[moments][channels + c] = static_cast<float>(totals.variance());
                   }
                 }});
 }
