@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <type_traits>
 
 #include "backend/cpu/geometry.h"
 #include "backend/cpu/kernels/rectifier.h"
@@ -9,6 +8,7 @@
 #include "graph/ops/batch_norm.h"
 #include "graph/ops/convolution.h"
 #include "graph/ops/pooling.h"
+#include "graph/ops/unary.h"
 
 // The ops that the passes of this back end bring into a graph.
 
@@ -100,6 +100,24 @@ struct ChannelFactors {
   static constexpr std::string_view kName = "ChannelFactors";
 
   Shapes infer(const InputShapes& in) const { return {in[0], in[0]}; }
+};
+
+/// A Unary of x · scale + shift, by channel: a BatchNorm and its SiLU, say, with nothing stored between them.
+///
+/// (x, scale, shift) → y
+struct NormalizedUnary {
+  static constexpr std::string_view kName = "NormalizedUnary";
+  Unary unary;
+
+  Shapes infer(const InputShapes& in) const { return {in[0]}; }
+};
+
+/// The gradient g of the normalized values. (dy, x, scale, shift, mean or absent) → g, GradientSums(g, x, mean)
+struct NormalizedUnaryGradient {
+  static constexpr std::string_view kName = "NormalizedUnaryGradient";
+  Unary unary;
+
+  Shapes infer(const InputShapes& in) const { return {in[0], {2, channels_of(in[0])}}; }
 };
 
 }  // namespace convoy::cpu

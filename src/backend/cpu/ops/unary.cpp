@@ -1,7 +1,7 @@
 #include "backend/cpu/kernels/unary.h"
+#include "backend/cpu/fused_ops.h"
 #include "backend/cpu/kernels/channels.h"
 #include "backend/cpu/kernels/finish.h"
-#include "backend/cpu/normalized_unary.h"
 #include "backend/cpu/ops/reductions.h"
 #include "backend/cpu/ops/rules.h"
 

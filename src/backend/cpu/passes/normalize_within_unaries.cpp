@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "backend/cpu/fused_ops.h"
-#include "backend/cpu/normalized_unary.h"
 #include "backend/cpu/passes/passes.h"
 #include "graph/rewrite.h"
 
