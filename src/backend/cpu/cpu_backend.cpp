@@ -1,7 +1,6 @@
 #include "backend/cpu/cpu_backend.h"
 
 #include <algorithm>
-#include <chrono>
 #include <map>
 #include <stdexcept>
 
@@ -11,6 +10,7 @@
 #include "backend/cpu/team.h"
 #include "backend/cpu/variable_store.h"
 #include "backend/refusals.h"
+#include "core/clock.h"
 
 namespace convoy {
 namespace cpu {
@@ -54,11 +54,11 @@ class CpuPlan final : public Plan {
     bind(run);
     std::vector<OpProfile> ops;
     for (size_t stage = 0; stage < program_.stages.size(); ++stage) {
-      const auto start = std::chrono::steady_clock::now();
+      const double start = steady_seconds();
       run_stage(stage, run);
-      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+      const double elapsed = steady_seconds() - start;
       if (program_.stages[stage].steps.empty()) continue;
-      ops.emplace_back(program_.stages[stage].description).seconds = elapsed.count();
+      ops.emplace_back(program_.stages[stage].description).seconds = elapsed;
     }
     return ops;
   }

@@ -49,7 +49,8 @@ struct Step {
   Division division;
   std::function<void(const Task&)> body;
   int64_t scratch_floats = 0;
-  /// The cost of some items, where they are not all alike.
+  /// The cost of some items, where they are not all alike. No run reads it: it shows how evenly a step would fall to
+  /// more threads than the host has.
   std::function<int64_t(Range)> uneven_cost;
 
   int64_t cost(Range items) const { return uneven_cost ? uneven_cost(items) : items.size() * division.item_cost(); }

@@ -1,12 +1,12 @@
 #include "backend/cpu/roofline.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
 #include "backend/cpu/kernels/elementwise.h"
 #include "backend/cpu/kernels/gemm.h"
 #include "backend/cpu/pages.h"
+#include "core/clock.h"
 
 namespace convoy::cpu {
 namespace {
@@ -18,9 +18,9 @@ double least_seconds(Team& team, const Step& step) {
   const Run run;
   double least = INFINITY;
   for (int i = 0; i < kTries; ++i) {
-    const auto start = std::chrono::steady_clock::now();
+    const double start = steady_seconds();
     team.run(step, {0, {}, scratch.floats().data(), {}, run, ranks}, step.scratch_floats);
-    least = std::min(least, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    least = std::min(least, steady_seconds() - start);
   }
   return least;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "backend/backend.h"
 #include "backend/cpu/options.h"
 #include "backend/cpu/team.h"
+#include "core/op_profile.h"
 
 namespace convoy::cpu {
 

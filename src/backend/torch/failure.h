@@ -17,10 +17,12 @@ decltype(auto) explaining_failure(const Where& where, const Body& body) {
   } catch (const c10::OutOfMemoryError& error) {
     // libtorch's figures are its first sentences. The rest is advice for Python programs.
     const std::string_view text = error.what_without_backtrace();
+    constexpr std::string_view kLastWords = " is free";
+    const size_t last = text.find(kLastWords);
     throw InputError(
         "{}: the GPU's memory does not suffice. Use a smaller --batch (with --set iter_size=N for the same global "
         "batch), --precision bf16, or a GPU that no other job is using. {}",
-        where, text.substr(0, text.find(" is free.") == text.npos ? text.npos : text.find(" is free.") + 8));
+        where, last == text.npos ? text : text.substr(0, last + kLastWords.size()));
   } catch (const c10::Error& error) {
     // The host's allocator has no type of its own for this.
     if (std::string_view(error.what_without_backtrace()).find("can't allocate memory") != std::string_view::npos) {
