@@ -10,12 +10,10 @@
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
-#include <sstream>
 
 #include "core/error.h"
 #include "launch/stop.h"
+#include "record/host/kernel_file.h"
 
 namespace convoy {
 namespace {
@@ -88,16 +86,23 @@ std::pair<Descriptor, Descriptor> socket_pair() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-std::optional<ProcessId> ProcessId::of(pid_t number) {
-  constexpr size_t kState = 0;  // Among the fields after the name.
+std::optional<ProcessStatus> ProcessStatus::of(pid_t number) {
+  constexpr size_t kState = 0;  // Among the fields after the name, which may hold anything.
+  constexpr size_t kParent = 1;
   constexpr size_t kThreads = 17;
   constexpr size_t kStart = 19;
-  std::string line;
-  std::getline(std::ifstream(fmt::format("/proc/{}/stat", number)), line);
-  std::istringstream text(line.substr(line.rfind(')') + 1));
-  const std::vector<std::string> fields(std::istream_iterator<std::string>(text), {});
-  if (fields.size() <= kStart || (fields[kState] == "Z" && fields[kThreads] == "1")) return std::nullopt;
-  return ProcessId{number, std::stoll(fields[kStart])};
+  const std::string line = read_kernel_file(fmt::format("/proc/{}/stat", number));
+  const std::string_view fields = std::string_view(line).substr(line.rfind(')') + 1);
+  if (word_at(fields, kStart).empty()) return std::nullopt;
+  return ProcessStatus{.id = {number, static_cast<int64_t>(number_at(fields, kStart))},
+                       .parent = static_cast<pid_t>(number_at(fields, kParent)),
+                       .has_ended = word_at(fields, kState) == "Z" && word_at(fields, kThreads) == "1"};
+}
+
+std::optional<ProcessId> ProcessId::of(pid_t number) {
+  const std::optional<ProcessStatus> status = ProcessStatus::of(number);
+  if (!status || status->has_ended) return std::nullopt;
+  return status->id;
 }
 
 Child::Child(Options options) : number_(spawn(options)) {}

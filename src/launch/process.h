@@ -38,6 +38,19 @@ struct ProcessId {
   bool operator==(const ProcessId&) const = default;
 };
 
+/// What /proc tells of a process.
+struct ProcessStatus {
+  ProcessId id;
+  pid_t parent = 0;
+  bool has_ended = false;  ///< Whether all that is left of it is a status for its parent.
+
+  /// None if there is no such process.
+  static std::optional<ProcessStatus> of(pid_t number);
+};
+
+/// The exit status that a shell gives for a process that has died of this signal.
+constexpr int status_after_signal(int signal) { return 128 + signal; }
+
 /// A process that never outlives this object, or the thread that made it. Convoy starts with the stop signals held.
 class Child {
  public:

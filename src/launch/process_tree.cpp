@@ -4,14 +4,13 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <filesystem>
 #include <fstream>
 #include <map>
 #include <set>
-#include <sstream>
 #include <thread>
 
 #include "core/clock.h"
+#include "record/host/kernel_file.h"
 
 namespace convoy {
 namespace {
@@ -19,20 +18,13 @@ namespace {
 constexpr double kGraceSeconds = 2;
 /// A process that waits for a dead file server cannot be killed.
 constexpr double kPatienceSeconds = 30;
-constexpr int kSignalledStatus = 128;
 
 /// Of every process of the host.
 std::map<pid_t, pid_t> read_parents() {
   std::map<pid_t, pid_t> parents;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    std::string line;
-    std::getline(std::ifstream(entry.path() / "stat"), line);
-    pid_t number = 0;
-    pid_t parent = 0;
-    char state = 0;
-    if (std::istringstream(line) >> number && std::istringstream(line.substr(line.rfind(')') + 1)) >> state >> parent)
-      parents[number] = parent;
+  for (const std::string& name : names_in("/proc")) {
+    if (name[0] < '0' || name[0] > '9') continue;
+    if (const auto status = ProcessStatus::of(std::stoi(name))) parents[status->id.number] = status->parent;
   }
   return parents;
 }
@@ -60,7 +52,7 @@ ProcessTree::ProcessTree(Child::Options options, std::string mark) : mark_(std::
 std::optional<int> ProcessTree::exit_status() {
   const std::optional<int> status = root_->status();
   if (!status) return std::nullopt;
-  return WIFEXITED(*status) ? WEXITSTATUS(*status) : kSignalledStatus + WTERMSIG(*status);
+  return WIFEXITED(*status) ? WEXITSTATUS(*status) : status_after_signal(WTERMSIG(*status));
 }
 
 /// Those that live. It reaps the others.
