@@ -1,5 +1,6 @@
 #include "launch/connection.h"
 
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +15,6 @@
 #include <tuple>
 #include <utility>
 
-#include "core/error.h"
 #include "launch/agent.h"
 
 namespace convoy {

@@ -20,35 +20,6 @@ namespace {
 constexpr double kSecondsToExit = 5;   ///< For ranks whose work is done.
 constexpr double kSecondsToClose = 2;  ///< For agents. One that misses it kills its ranks all the same.
 
-/// Holds Ctrl-Z back, so that other hosts can be told first.
-class Suspension {
- public:
-  Suspension() { change_mask(SIG_BLOCK); }
-  Suspension(const Suspension&) = delete;
-  Suspension& operator=(const Suspension&) = delete;
-  ~Suspension() { change_mask(SIG_UNBLOCK); }
-
-  static bool is_due() {
-    sigset_t pending;
-    sigpending(&pending);
-    return sigismember(&pending, SIGTSTP) == 1;
-  }
-
-  /// Returns when the process is continued.
-  static void take() {
-    change_mask(SIG_UNBLOCK);
-    change_mask(SIG_BLOCK);
-  }
-
- private:
-  static void change_mask(int how) {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTSTP);
-    pthread_sigmask(how, &signals, nullptr);
-  }
-};
-
 /// The agents and ranks of one attempt.
 class Crew {
  public:

@@ -36,8 +36,7 @@ std::vector<int> take_listed(std::span<const VisibleGpus> ranks, std::span<const
   }
   throw InputError(
       "{} ranks cannot each have a GPU, as they see {} in all. Use fewer ranks on a host, ask the scheduler for a GPU "
-      "a "
-      "task, or let them share with -gpu {}",
+      "a task, or let them share with -gpu {}",
       ranks.size(), all.size(), fmt::join(shared, ","));
 }
 

@@ -10,23 +10,19 @@
 
 #include "core/names.h"
 #include "launch/network.h"
+#include "record/host/kernel_file.h"
 
 namespace convoy {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string first_line(const fs::path& file) {
-  std::string line;
-  std::getline(std::ifstream(file), line);
-  return line;
-}
-
 std::vector<Nvml::Gpu> gpus_on_the_bus(const fs::path& root) {
   std::vector<Nvml::Gpu> gpus;
   std::error_code absent;
   for (const fs::path& device : fs::directory_iterator(root / "sys/bus/pci/devices", absent)) {
-    if (first_line(device / "vendor") != "0x10de" || !first_line(device / "class").starts_with("0x03")) continue;
+    if (read_kernel_file(device / "vendor") != "0x10de" || !read_kernel_file(device / "class").starts_with("0x03"))
+      continue;
     gpus.push_back({.name = "NVIDIA, without a driver", .bus_id = device.filename()});
   }
   std::ranges::sort(gpus, {}, &Nvml::Gpu::bus_id);
@@ -35,12 +31,12 @@ std::vector<Nvml::Gpu> gpus_on_the_bus(const fs::path& root) {
 
 /// What lets a network card's driver map a GPU's memory.
 std::optional<std::string> peer_memory(const fs::path& root) {
-  if (!first_line(root / "sys/module/nvidia_peermem/version").empty()) return "nvidia-peermem";
-  if (!first_line(root / "sys/kernel/mm/memory_peers/nv_mem/version").empty()) return "nv_peer_mem";
+  if (!read_kernel_file(root / "sys/module/nvidia_peermem/version").empty()) return "nvidia-peermem";
+  if (!read_kernel_file(root / "sys/kernel/mm/memory_peers/nv_mem/version").empty()) return "nv_peer_mem";
   std::pair<int, int> linux_version;
   char dot = 0;
   std::ifstream(root / "proc/sys/kernel/osrelease") >> linux_version.first >> dot >> linux_version.second;
-  const bool is_open = first_line(root / "proc/driver/nvidia/version").find("Open Kernel") != std::string::npos;
+  const bool is_open = read_kernel_file(root / "proc/driver/nvidia/version").find("Open Kernel") != std::string::npos;
   if (is_open && linux_version >= std::pair(5, 12)) return "DMA-BUF";
   return std::nullopt;
 }

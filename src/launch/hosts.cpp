@@ -9,6 +9,7 @@
 #include <ranges>
 
 #include "core/error.h"
+#include "core/range.h"
 #include "launch/network.h"
 #include "launch/options.h"
 
@@ -51,7 +52,7 @@ void share_out(std::vector<Host>& entries, std::optional<int> workers, int each)
   }
   int index = 0;
   for (Host& entry : entries) {
-    if (entry.ranks == 0) entry.ranks = left / open + (index++ < left % open ? 1 : 0);
+    if (entry.ranks == 0) entry.ranks = static_cast<int>(share_of(left, index++, open).size());
   }
 }
 

@@ -21,6 +21,20 @@ bool was_killed(int status) { return WIFSIGNALED(status) && WTERMSIG(status) == 
 
 constexpr std::string_view kCheckNetwork = "Check the network and its firewall, or choose another with --network";
 
+/// As "rank 3 on b", or "ranks 0, 1 on a and rank 3 on b". `hosts` has one for each rank. Long lists are cut short.
+std::string name_ranks(const std::vector<int>& ranks, const std::vector<std::string>& hosts) {
+  constexpr size_t kMostNamed = 8;
+  const size_t named = std::min(ranks.size(), kMostNamed);
+  std::vector<std::string> groups;
+  for (size_t first = 0, end = 0; first < named; first = end) {
+    while (end < named && hosts[end] == hosts[first]) ++end;
+    groups.push_back(fmt::format("rank{} {} on {}", end - first > 1 ? "s" : "",
+                                 fmt::join(&ranks[first], &ranks[end - 1] + 1, ", "), hosts[first]));
+  }
+  if (named < ranks.size()) groups.push_back(fmt::format("{} more", ranks.size() - named));
+  return fmt::format("{}", fmt::join(groups, " and "));
+}
+
 }  // namespace
 
 Inquest::Inquest(std::vector<Host> hosts, std::vector<std::string> devices, double timeout, double now)
@@ -149,19 +163,6 @@ std::string Inquest::explain_alarms() const {
                        end_of_link(ends->second), describe(first, place_of({witness})));
   }
   return describe(first, place_of({witness}));
-}
-
-std::string name_ranks(const std::vector<int>& ranks, const std::vector<std::string>& hosts) {
-  constexpr size_t kMostNamed = 8;
-  const size_t named = std::min(ranks.size(), kMostNamed);
-  std::vector<std::string> groups;
-  for (size_t first = 0, end = 0; first < named; first = end) {
-    while (end < named && hosts[end] == hosts[first]) ++end;
-    groups.push_back(fmt::format("rank{} {} on {}", end - first > 1 ? "s" : "",
-                                 fmt::join(&ranks[first], &ranks[end - 1] + 1, ", "), hosts[first]));
-  }
-  if (named < ranks.size()) groups.push_back(fmt::format("{} more", ranks.size() - named));
-  return fmt::format("{}", fmt::join(groups, " and "));
 }
 
 std::string describe(const Alarm& alarm, const std::string& witness) {

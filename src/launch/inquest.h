@@ -63,9 +63,6 @@ class Inquest {
   std::optional<double> first_symptom_;
 };
 
-/// As "rank 3 on b", or "ranks 0, 1 on a and rank 3 on b". `hosts` has one for each rank. Long lists are cut short.
-std::string name_ranks(const std::vector<int>& ranks, const std::vector<std::string>& hosts);
-
 /// What an alarm says by itself. `witness` names the rank that raised it.
 std::string describe(const Alarm& alarm, const std::string& witness);
 

@@ -16,6 +16,7 @@
 #include <tuple>
 
 #include "core/error.h"
+#include "record/host/kernel_file.h"
 
 namespace convoy {
 namespace {
@@ -26,12 +27,6 @@ namespace fs = std::filesystem;
 constexpr auto kPrivateNames = std::to_array<std::string_view>(
     {"docker", "br-", "virbr", "cni", "podman", "lxcbr", "lxdbr", "vmnet", "vboxnet", "kube-", "nodelocaldns"});
 constexpr auto kPrivateSubnets = std::to_array<std::string_view>({"127.0.0.0/8", "::1", "169.254.0.0/16"});
-
-std::string first_line(const fs::path& file) {
-  std::string line;
-  std::getline(std::ifstream(file), line);
-  return line;
-}
 
 std::span<const uint8_t> bytes_of(const sockaddr* address, int family) {
   if (family == AF_INET6) return reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr.s6_addr;
@@ -86,7 +81,7 @@ std::vector<std::string> own_rdma_ports(const fs::path& root) {
   if (!fs::exists(root / "dev/infiniband", absent)) return ports;  // A container may see devices that it cannot open.
   for (const fs::path& device : fs::directory_iterator(root / "sys/class/infiniband", absent)) {
     for (const fs::path& port : fs::directory_iterator(device / "ports", absent)) {
-      if (first_line(port / "state") != "4: ACTIVE") continue;
+      if (read_kernel_file(port / "state") != "4: ACTIVE") continue;
       ports.push_back(fmt::format("{}:{}", device.filename().string(), port.filename().string()));
     }
   }

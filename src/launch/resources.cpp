@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <fstream>
 #include <iterator>
 #include <numeric>
 #include <sstream>
 
+#include "core/clock.h"
 #include "core/thread_budget.h"
 #include "launch/hosts.h"
 #include "launch/process.h"
@@ -108,10 +108,7 @@ int64_t most_resident_bytes(Collective& ranks) {
 
 double process_age() {
   const auto start_ticks = static_cast<double>(ProcessId::of(getpid()).value().start_ticks);
-  timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9 -
-         start_ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
+  return seconds_on(CLOCK_BOOTTIME) - start_ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
 std::string format_bytes(int64_t bytes) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <span>
 
 namespace convoy {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::array kSignals = {SIGTERM, SIGINT, SIGUSR1};
+constexpr std::array kCtrlZ = {SIGTSTP};
 
 /// One Ctrl-C can arrive twice within this time: from the terminal, and through a launcher.
 constexpr std::chrono::milliseconds kEcho{250};
@@ -28,10 +30,10 @@ void on_signal(int number) {
   std::raise(SIGINT);
 }
 
-void change_mask(int how) {
+void change_mask(int how, std::span<const int> numbers) {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int number : kSignals) sigaddset(&signals, number);
+  for (const int number : numbers) sigaddset(&signals, number);
   pthread_sigmask(how, &signals, nullptr);
 }
 
@@ -47,8 +49,23 @@ void catch_stop_signals() {
 
 bool stop_requested() { return requested; }
 
-void hold_stop_signals() { change_mask(SIG_BLOCK); }
+void hold_stop_signals() { change_mask(SIG_BLOCK, kSignals); }
 
-void release_stop_signals() { change_mask(SIG_UNBLOCK); }
+void release_stop_signals() { change_mask(SIG_UNBLOCK, kSignals); }
+
+Suspension::Suspension() { change_mask(SIG_BLOCK, kCtrlZ); }
+
+Suspension::~Suspension() { change_mask(SIG_UNBLOCK, kCtrlZ); }
+
+bool Suspension::is_due() {
+  sigset_t pending;
+  sigpending(&pending);
+  return sigismember(&pending, SIGTSTP) == 1;
+}
+
+void Suspension::take() {
+  change_mask(SIG_UNBLOCK, kCtrlZ);
+  change_mask(SIG_BLOCK, kCtrlZ);
+}
 
 }  // namespace convoy

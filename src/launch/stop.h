@@ -16,4 +16,17 @@ void hold_stop_signals();
 /// Lets them through again, as catch_stop_signals() also does.
 void release_stop_signals();
 
+/// Holds Ctrl-Z back, so that other hosts can be told first.
+class Suspension {
+ public:
+  Suspension();
+  Suspension(const Suspension&) = delete;
+  Suspension& operator=(const Suspension&) = delete;
+  ~Suspension();
+
+  static bool is_due();
+  /// Returns when the process is continued.
+  static void take();
+};
+
 }  // namespace convoy
