@@ -284,17 +284,10 @@ ImageHeader first_image_header(const Source& source, size_t column) {
   if (const Shares* shares = source.shares()) return shares->first_images[column];
   constexpr int64_t kMostTried = 32;
   std::string scratch;
-  const auto read = [&](int64_t row) {
+  return first_sound_row(std::min(kMostTried, source.rows()), [&](int64_t row) {
     const std::string_view file = source.read_image(row, column, scratch);
-    return in_context(source.locate(row, column), [&] { return read_image_header(file); });
-  };
-  for (int64_t row = 0; row < std::min(kMostTried, source.rows()); ++row) {
-    try {
-      return read(row);
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): training names it, or skips it.
-    }
-  }
-  return read(0);
+    return in_row(source, row, column, [&] { return read_image_header(file); });
+  });
 }
 
 void expect_same_classes(const Dataset& training, const Dataset& validation) {

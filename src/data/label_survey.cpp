@@ -107,7 +107,7 @@ LabelSurvey survey_labels(const Source& source, size_t column) {
     try {
       if (source.columns()[column].holds_images) {
         const std::string_view file = source.read_image(row, column, scratch);
-        in_context(source.locate(row, column), [&] { decode_mask(file, mask); });
+        in_row(source, row, column, [&] { decode_mask(file, mask); });
         tally.add<uint16_t>(mask);
       } else {
         source.read(row, values, scratch);

@@ -1,8 +1,6 @@
 #include "data/memory_table.h"
 
-#include <type_traits>
 #include <utility>
-#include <variant>
 
 #include "data/sources/column_choice.h"
 
@@ -12,7 +10,7 @@ class MemoryTable::Tail final : public Source {
  public:
   Tail(std::shared_ptr<const Contents> contents, int64_t first) : contents_(std::move(contents)), first_(first) {
     for (size_t i = 0; i < contents_->inputs.size(); ++i) {
-      columns_.push_back(with_cell(0, i, [&](const Cell& cell) { return column_like(cell, contents_->inputs[i]); }));
+      columns_.push_back(in_row(*this, 0, i, [&] { return column_like(cell(0, i), contents_->inputs[i]); }));
     }
   }
 
@@ -21,33 +19,23 @@ class MemoryTable::Tail final : public Source {
   int64_t resident_bytes() const override { return 0; }
 
   /// Whoever asks for a row's problem knows the row.
-  std::string locate(int64_t /*row*/, size_t column) const override { return name_of(column); }
+  std::string locate(int64_t /*row*/, size_t column) const override {
+    return fmt::format("column {:?}", contents_->fields[column].name);
+  }
 
   void read(int64_t row, std::span<const std::span<float>> values, std::string& /*scratch*/) const override {
     for (size_t i = 0; i < columns_.size(); ++i) {
       if (columns_[i].holds_images || values[i].empty()) continue;
-      with_cell(row, i, [&](const Cell& cell) { decode_numbers(cell, columns_[i], values[i]); });
+      in_row(*this, row, i, [&] { decode_numbers(cell(row, i), columns_[i], values[i]); });
     }
   }
 
   std::string_view read_image(int64_t row, size_t column, std::string& /*scratch*/) const override {
-    return with_cell(row, column, [](const Cell& cell) {
-      if (const auto* image = std::get_if<ImageFile>(&cell)) return image->bytes;
-      throw InputError("it is not an image, as the first sample is");
-    });
+    return in_row(*this, row, column, [&] { return image_in(cell(row, column)); });
   }
 
  private:
-  std::string name_of(size_t column) const { return fmt::format("column {:?}", contents_->fields[column].name); }
-
-  template <typename Use>
-  std::invoke_result_t<Use, Cell> with_cell(int64_t row, size_t column, const Use& use) const {
-    try {
-      return use(contents_->cell(first_ + row, column));
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", name_of(column), error.what());
-    }
-  }
+  Cell cell(int64_t row, size_t column) const { return contents_->cell(first_ + row, column); }
 
   std::shared_ptr<const Contents> contents_;
   int64_t first_;

@@ -45,7 +45,7 @@ void Reader::read_image(int64_t row, size_t input, std::span<float> sample, Phas
   const Source::Column& stored = dataset_.source().columns()[input];
   const std::string_view file = stored.holds_images ? dataset_.source().read_image(row, input, scratch_) : "";
   const std::vector<Dataset::Input>& inputs = dataset_.inputs();
-  try {
+  in_row(dataset_.source(), row, input, [&] {
     if (!inputs[input].follows_image) {
       const ImageTransformer::Placement placed = inputs[input].images->apply(file, sample, phase, random, workspace_);
       if (input == 0) placement_ = placed;
@@ -54,9 +54,7 @@ void Reader::read_image(int64_t row, size_t input, std::span<float> sample, Phas
     } else {
       inputs[0].images->apply_to_map(placement_, stored_[input], stored.shape, sample, phase, random, workspace_);
     }
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", dataset_.source().locate(row, input), error.what());
-  }
+  });
 }
 
 void Reader::refuse_label(int64_t row, size_t input, float label, const LabelUse& use) {

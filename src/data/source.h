@@ -80,6 +80,30 @@ class Source {
   virtual const Shares* shares() const { return nullptr; }
 };
 
+/// As in_context(), with a row's place. That is looked up only after a failure, since it may take a read.
+template <typename Body>
+auto in_row(const Source& source, int64_t row, size_t column, const Body& body) {
+  try {
+    return body();
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", source.locate(row, column), error.what());
+  }
+}
+
+/// What `read` gives for the first of so many rows at which it throws no InputError. If there is none, it fails as for
+/// row 0.
+template <typename Read>
+auto first_sound_row(int64_t rows, const Read& read) {
+  for (int64_t row = 0; row < rows; ++row) {
+    try {
+      return read(row);
+    } catch (const InputError&) {
+      continue;  // Whoever needs the row hears of it.
+    }
+  }
+  return read(0);
+}
+
 struct SourceOptions {
   /// How many of the last inputs may stay unfilled, as labels may for a prediction. The first is always filled.
   size_t optional_inputs = 0;

@@ -116,7 +116,7 @@ ChannelStatistics compute_mean(const Source& source, NewSize size, const std::fi
         statistics.is_rgb |= sample.is_colour;
         channels.resize(sample.channels.size());
         for (size_t c = 0; c < channels.size(); ++c) channels[c].add(sample.channels[c]);
-        if (!binaryproto.empty()) in_context(source.locate(row, 0), [&] { sum.add(sample.tensor); });
+        if (!binaryproto.empty()) in_row(source, row, 0, [&] { sum.add(sample.tensor); });
       });
   if (statistics.samples == 0) throw InputError("no sample could be read");
 

@@ -29,11 +29,7 @@ struct RowReader {
   template <typename Use>
   auto with_image(int64_t row, size_t column, const Use& use) {
     const std::string_view file = source.read_image(row, column, scratch);
-    try {
-      return use(file);
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", source.locate(row, column), error.what());
-    }
+    return in_row(source, row, column, [&] { return use(file); });
   }
 
   const Source& source;

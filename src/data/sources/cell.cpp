@@ -94,6 +94,11 @@ Source::Column column_like(const Cell& cell, const std::string& input) {
   return column;
 }
 
+std::string_view image_in(const Cell& cell) {
+  if (const auto* image = std::get_if<ImageFile>(&cell)) return image->bytes;
+  throw InputError("it is not an image, as the first sample is");
+}
+
 void decode_numbers(const Cell& cell, const Source::Column& column, std::span<float> values) {
   if (const auto* array = std::get_if<StoredArray>(&cell)) {
     expect_shape(array->shape, column);

@@ -53,6 +53,9 @@ std::optional<Numbers> parse_numbers(std::string_view text);
 /// them.
 Source::Column column_like(const Cell& cell, const std::string& input);
 
+/// The file in a column that holds images. Throws an InputError if the cell is of another kind.
+std::string_view image_in(const Cell& cell);
+
 /// Fills one row of a column that holds numbers. Throws an InputError if the cell is of another kind or shape.
 void decode_numbers(const Cell& cell, const Source::Column& column, std::span<float> values);
 

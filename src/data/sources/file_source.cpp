@@ -55,38 +55,27 @@ void FileSource::add_files(const std::filesystem::path& root, StringTable paths,
 
 Source::Column FileSource::probe(size_t column, const std::string& input) const {
   std::string scratch;
-  std::string first_error;
-  for (int64_t row = 0; row < std::min(rows(), kProbedRows); ++row) {
-    try {
-      return column_like(cell_of_file(files_[column]->read(row, scratch)), input);
-    } catch (const InputError& error) {
-      if (row == 0) first_error = error.what();
-    }
-  }
-  throw InputError("{}: {}", locate(0, column), first_error);
+  const auto column_at = [&](int64_t row) {
+    return column_like(cell_of_file(files_[column]->read(row, scratch)), input);
+  };
+  return in_row(*this, 0, column, [&] { return first_sound_row(std::min(rows(), kProbedRows), column_at); });
 }
 
 void FileSource::read(int64_t row, std::span<const std::span<float>> values, std::string& scratch) const {
   for (size_t i = 0; i < columns_.size(); ++i) {
     if (columns_[i].holds_images || values[i].empty()) continue;
-    try {
+    in_row(*this, row, i, [&] {
       if (i < files_.size()) {
         decode_numbers(cell_of_file(files_[i]->read(row, scratch)), columns_[i], values[i]);
       } else {
         read_label(row, values[i]);
       }
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", locate(row, i), error.what());
-    }
+    });
   }
 }
 
 std::string_view FileSource::read_image(int64_t row, size_t column, std::string& scratch) const {
-  try {
-    return files_[column]->read(row, scratch);
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", locate(row, column), error.what());
-  }
+  return in_row(*this, row, column, [&] { return files_[column]->read(row, scratch); });
 }
 
 std::string FileSource::locate(int64_t row, size_t column) const {

@@ -18,7 +18,8 @@ class LmdbSource final : public Source {
       : file_(path), name_(path.filename() == "data.mdb" && path.has_parent_path() ? path.parent_path() : path) {
     if (file_.size() == 0) throw InputError("{}: has no records", name_);
     std::string scratch;
-    const caffe::Datum first = first_datum(scratch);
+    const caffe::Datum first =
+        first_sound_row(std::min(file_.size(), kProbedRows), [&](int64_t row) { return read_datum(row, scratch); });
     columns_.push_back({.name = inputs[0], .holds_images = first.encoded});
     if (!first.bytes.empty()) columns_[0].type = {NumberType::Kind::unsigned_integer, 1};
     if (!first.encoded) columns_[0].shape = sample_shape(Shape{1} + shape_of(first), name_);
@@ -57,28 +58,15 @@ class LmdbSource final : public Source {
   int64_t resident_bytes() const override { return file_.resident_bytes(); }
 
  private:
-  caffe::Datum first_datum(std::string& scratch) const {
-    for (int64_t row = 0; row < std::min(rows(), kProbedRows); ++row) {
-      try {
-        return read_datum(row, scratch);
-      } catch (const InputError&) {
-        continue;
-      }
-    }
-    return read_datum(0, scratch);
-  }
-
   caffe::Datum read_datum(int64_t row, std::string& scratch) const {
     const std::string_view record = file_.read(row, scratch).value;
-    try {
+    return in_row(*this, row, 0, [&] {
       const caffe::Datum datum = caffe::parse_datum(record);
       if (!columns_.empty() && datum.encoded != columns_[0].holds_images) {
         throw InputError("it is {}an encoded image, unlike the first record", datum.encoded ? "" : "not ");
       }
       return datum;
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", locate(row, 0), error.what());
-    }
+    });
   }
 
   LmdbFile file_;

@@ -8,7 +8,7 @@ void RecordSource::read(int64_t row, std::span<const std::span<float>> values, s
   std::optional<std::string_view> bytes;
   for (size_t i = 0; i < columns_.size(); ++i) {
     if (columns_[i].holds_images || values[i].empty()) continue;
-    try {
+    in_row(*this, row, i, [&] {
       if (!bytes) bytes = record(row, scratch);
       const Cell stored = cell(*bytes, i);
       if (names_[i].empty()) {
@@ -16,20 +16,12 @@ void RecordSource::read(int64_t row, std::span<const std::span<float>> values, s
       } else {
         names_[i].decode(stored, columns_[i], values[i]);
       }
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", locate(row, i), error.what());
-    }
+    });
   }
 }
 
 std::string_view RecordSource::read_image(int64_t row, size_t column, std::string& scratch) const {
-  try {
-    const Cell stored = cell(record(row, scratch), column);
-    if (const auto* image = std::get_if<ImageFile>(&stored)) return image->bytes;
-    throw InputError("it is not an image, as the first sample is");
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", locate(row, column), error.what());
-  }
+  return in_row(*this, row, column, [&] { return image_in(cell(record(row, scratch), column)); });
 }
 
 void RecordSource::scan_column(size_t column, const std::function<void(const Cell&)>& take) const {
@@ -49,15 +41,8 @@ void RecordSource::scan_column(size_t column, const std::function<void(const Cel
 
 void RecordSource::probe_records(size_t column, const std::function<void(std::string_view)>& probe) const {
   std::string scratch;
-  std::string first_error;
-  for (int64_t row = 0; row < std::min(rows(), kProbedRows); ++row) {
-    try {
-      return probe(record(row, scratch));
-    } catch (const InputError& error) {
-      if (row == 0) first_error = error.what();
-    }
-  }
-  throw InputError("{}: {}", locate(0, column), first_error);
+  const auto probe_row = [&](int64_t row) { probe(record(row, scratch)); };
+  in_row(*this, 0, column, [&] { first_sound_row(std::min(rows(), kProbedRows), probe_row); });
 }
 
 void RecordSource::add_column(const Opening& opening, const std::string& stored_name,
