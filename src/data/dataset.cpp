@@ -5,6 +5,7 @@
 
 #include "data/feeds.h"
 #include "data/reader.h"
+#include "data/row_hasher.h"
 #include "data/shares.h"
 #include "data/sources/renumbered.h"
 #include "data/spread_rows.h"
@@ -243,21 +244,11 @@ std::string Dataset::fingerprint() const {
   if (const Shares* shares = source_->shares()) return shares->fingerprint;
   Checksum sum;
   sum.add_field(std::to_string(rows()));
-  Reader reader(*this);
   const bool has_images = std::ranges::any_of(source_->columns(), &Source::Column::holds_images);
   const int64_t count = std::clamp<int64_t>(kFingerprintValues / Reader::values_per_row(*this), 2,
                                             has_images ? kFingerprintImages : kFingerprintRows);
-  std::string scratch;
-  for (const int64_t row : spread_rows(rows(), count)) {
-    try {
-      const auto stored = reader.read_stored(row);
-      for (size_t i = 0; i < inputs_.size(); ++i) {
-        sum.add_field(source_->columns()[i].holds_images ? source_->read_image(row, i, scratch) : bytes_of(stored[i]));
-      }
-    } catch (const InputError&) {
-      sum.add_field("unreadable");  // Training names it, or skips it.
-    }
-  }
+  RowHasher hasher(*source_);
+  for (const int64_t row : spread_rows(rows(), count)) hasher.add(row, sum);
   return sum.hex();
 }
 

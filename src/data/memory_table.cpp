@@ -45,15 +45,10 @@ class MemoryTable::Tail final : public Source {
 MemoryTable::MemoryTable(std::string_view stream, std::span<const std::string> inputs) {
   contents_->inputs.assign(inputs.begin(), inputs.end());
   const auto choose = [&](const std::vector<TableField>& fields) {
-    std::vector<StoredColumn> stored;
-    stored.reserve(fields.size());
-    for (const TableField& field : fields) {
-      stored.push_back({field.name, field.kind == TableField::Kind::file || field.is_list});
-    }
     const Opening opening = {
         .uri = "the table", .inputs = inputs, .required = inputs.size(), .notify = [](const std::string& /*notice*/) {
         }};
-    std::vector<size_t> chosen = choose_columns(stored, opening);
+    std::vector<size_t> chosen = choose_columns(stored_columns(fields), opening);
     for (const size_t place : chosen) {
       const TableField& field = contents_->fields.emplace_back(fields[place]);
       if (field.kind == TableField::Kind::file || field.kind == TableField::Kind::numbers) continue;

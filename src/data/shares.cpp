@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "data/dataset.h"
+#include "data/row_hasher.h"
 #include "data/sources/renumbered.h"
 #include "storage/checksum.h"
 
@@ -82,22 +83,11 @@ Source::Column agree_on(const std::vector<std::pair<int, json>>& parts, size_t i
 
 /// A sum, so that it does not matter how the rows were dealt.
 uint64_t sum_of_checksums(const Source& source) {
-  std::vector<std::vector<float>> buffers;
-  buffers.reserve(source.columns().size());
-  for (const Source::Column& column : source.columns()) buffers.emplace_back(column.shape.elements());
-  const std::vector<std::span<float>> values(buffers.begin(), buffers.end());
-  std::string scratch;
+  RowHasher hasher(source);
   uint64_t total = 0;
   for (int64_t row = 0; row < source.rows(); ++row) {
     Checksum sum;
-    try {
-      source.read(row, values, scratch);
-      for (size_t i = 0; i < values.size(); ++i) {
-        sum.add_field(source.columns()[i].holds_images ? source.read_image(row, i, scratch) : bytes_of(values[i]));
-      }
-    } catch (const InputError&) {
-      sum.add_field("unreadable");  // Training names it, or skips it.
-    }
+    hasher.add(row, sum);
     total += std::stoull(sum.hex(), nullptr, 16);
   }
   return total;

@@ -13,8 +13,9 @@ struct Codec {
   decltype(&decode_image) decode;
 };
 
+constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
 constexpr std::array kCodecs{Codec{"\xff\xd8\xff", read_jpeg_header, decode_jpeg},
-                             Codec{"\x89PNG\r\n\x1a\n", read_png_header, decode_png}};
+                             Codec{kPngSignature, read_png_header, decode_png}};
 
 const Codec& codec_of(std::string_view file) {
   for (const Codec& codec : kCodecs) {
@@ -29,6 +30,8 @@ const Codec& codec_of(std::string_view file) {
 bool is_image(std::string_view head) {
   return std::ranges::any_of(kCodecs, [&](const Codec& codec) { return head.starts_with(codec.signature); });
 }
+
+bool is_png(std::string_view head) { return head.starts_with(kPngSignature); }
 
 ImageHeader read_image_header(std::string_view file) {
   const ImageHeader header = codec_of(file).read_header(file);

@@ -46,6 +46,7 @@ struct Pixels {
 
 /// Whether a file with these first eight bytes claims to be an image.
 bool is_image(std::string_view head);
+bool is_png(std::string_view head);
 
 /// Refuses an image beyond the limit.
 ImageHeader read_image_header(std::string_view file);

@@ -23,6 +23,11 @@ NewSize size_for(const ImageHeader& image, NewSize size) {
   return result;
 }
 
+Framing stretched(const ImageHeader& image, NewSize size) {
+  return {.rows = {{0, image.height}, size.height, {0, size.height}},
+          .columns = {{0, image.width}, size.width, {0, size.width}}};
+}
+
 std::string encode_png(NewSize size, png_uint_32 format, const void* samples) {
   png_image image{.version = PNG_IMAGE_VERSION,
                   .width = static_cast<png_uint_32>(size.width),
@@ -68,8 +73,7 @@ std::string encode_jpeg(const Picture& picture) {
 Picture load_picture(std::string_view file, NewSize size, RowReader& reader) {
   const ImageHeader header = read_image_header(file);
   const auto [height, width] = size_for(header, size);
-  const Framing framing{.rows = {{0, header.height}, height, {0, height}},
-                        .columns = {{0, header.width}, width, {0, width}}};
+  const Framing framing = stretched(header, {height, width});
   const Pixels decoded = decode_image(file, reader.resampler.prepare(framing, header, true), reader.pixels);
 
   Picture picture{height, width, header.channels, std::vector<Pixel>(height * width)};
@@ -93,19 +97,18 @@ ImageHeader verify_image(std::string_view file, RowReader& reader) {
 
 std::string resize_image(std::string_view file, NewSize size, RowReader& reader) {
   const Picture picture = load_picture(file, size, reader);
-  return file.starts_with("\x89PNG") ? encode_png(picture) : encode_jpeg(picture);
+  return is_png(file) ? encode_png(picture) : encode_jpeg(picture);
 }
 
 std::string resize_mask(std::string_view file, NewSize size) {
   std::vector<uint16_t> classes;
   const ImageHeader header = decode_mask(file, classes);
   size = size_for(header, size);
-  const auto nearest = [](int64_t index, int64_t from, int64_t to) { return (2 * index + 1) * from / (2 * to); };
+  const auto [rows, columns] = stretched(header, size);
   std::vector<uint16_t> resized(size.height * size.width);
   for (int64_t y = 0; y < size.height; ++y) {
-    const int64_t start = nearest(y, header.height, size.height) * header.width;
-    for (int64_t x = 0; x < size.width; ++x)
-      resized[y * size.width + x] = classes[start + nearest(x, header.width, size.width)];
+    const int64_t start = rows.nearest(y) * header.width;
+    for (int64_t x = 0; x < size.width; ++x) resized[y * size.width + x] = classes[start + columns.nearest(x)];
   }
   if (std::ranges::max(resized) > UINT8_MAX) return encode_png(size, PNG_FORMAT_LINEAR_Y, resized.data());
   return encode_png(size, PNG_FORMAT_GRAY, std::vector<uint8_t>(resized.begin(), resized.end()).data());

@@ -1,6 +1,5 @@
 #include "data/sources/cell.h"
 
-#include <charconv>
 #include <cmath>
 
 #include "data/images/image.h"
@@ -61,10 +60,9 @@ std::optional<Numbers> parse_numbers(std::string_view text) {
   Numbers numbers{.whole = true};
   for (std::string_view word : words_of(trimmed(text, " \t\r\n[]()"), " \t\r\n,;|")) {
     if (word.starts_with('+')) word.remove_prefix(1);
-    double value = 0;
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-    if (error != std::errc() || end != word.data() + word.size() || !std::isfinite(value)) return std::nullopt;
-    numbers.values.push_back(static_cast<float>(value));
+    const std::optional<double> value = as_number<double>(word);
+    if (!value || !std::isfinite(*value)) return std::nullopt;
+    numbers.values.push_back(static_cast<float>(*value));
     numbers.whole &= word.find_first_of(".eE") == std::string_view::npos;
   }
   if (numbers.values.empty()) return std::nullopt;
@@ -79,7 +77,7 @@ Source::Column column_like(const Cell& cell, const std::string& input) {
                        image->bytes.substr(0, 12));
     }
     column.holds_images = true;
-    column.holds_masks = is_label_name(input) && image->bytes.starts_with("\x89PNG");
+    column.holds_masks = is_label_name(input) && is_png(image->bytes);
     return column;
   }
   if (const auto* array = std::get_if<StoredArray>(&cell)) {

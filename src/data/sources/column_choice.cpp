@@ -109,6 +109,15 @@ class Choice {
 
 }  // namespace
 
+std::vector<StoredColumn> stored_columns(std::span<const TableField> fields) {
+  std::vector<StoredColumn> columns;
+  columns.reserve(fields.size());
+  for (const TableField& field : fields) {
+    columns.push_back({field.name, field.kind == TableField::Kind::file || field.is_list});
+  }
+  return columns;
+}
+
 bool is_label_name(std::string_view name) { return is_among(plain_name(name), kLabelNames); }
 
 std::optional<size_t> find_id_column(std::span<const StoredColumn> columns) {

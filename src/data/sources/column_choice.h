@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/arrow/module.h"
 #include "data/sources/formats.h"
 
 // Which of a format's named columns fills which input.
@@ -16,6 +17,8 @@ struct StoredColumn {
   std::string name;
   bool holds_files = false;  ///< Such a column is more likely the sample than its label.
 };
+
+std::vector<StoredColumn> stored_columns(std::span<const TableField> fields);
 
 /// Whether labels usually go by this name.
 bool is_label_name(std::string_view name);

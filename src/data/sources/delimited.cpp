@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <utility>
 
 #include "core/error.h"
+#include "data/sources/words.h"
 
 namespace convoy {
 namespace {
@@ -36,10 +36,8 @@ std::pair<int64_t, bool> fit_of(std::string_view text, std::string_view delimite
 }
 
 std::optional<double> parse_plain(std::string_view text) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool is_number = error == std::errc() && end == text.data() + text.size() && std::isfinite(number);
-  return is_number ? std::optional(number) : std::nullopt;
+  const std::optional<double> number = as_number<double>(text);
+  return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
 /// Whether the digits before a decimal mark are like 1,234,567.

@@ -79,7 +79,7 @@ NpyHeader NpyHeader::parse(std::string_view head) {
           .size = size};
 }
 
-std::string NpyHeader::encode() const {
+std::string NpyHeader::encode(int64_t spare) const {
   constexpr int64_t kAlignment = 64;
   constexpr int64_t kFrontBytes = std::ssize(kSignature) + 4;
   const char kind = type.kind == NumberType::Kind::real             ? 'f'
@@ -87,7 +87,7 @@ std::string NpyHeader::encode() const {
                                                                     : 'u';
   std::string text = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{}), }}", kind, type.bytes,
                                  fmt::join(shape.dims(), ", "), shape.rank() == 1 ? "," : "");
-  text.resize(round_up(kFrontBytes + std::ssize(text) + 1, kAlignment) - kFrontBytes, ' ');
+  text.resize(round_up(kFrontBytes + std::ssize(text) + spare + 1, kAlignment) - kFrontBytes, ' ');
   text.back() = '\n';
   return std::string(kSignature) + '\1' + '\0' + static_cast<char>(text.size()) + static_cast<char>(text.size() >> 8) +
          text;

@@ -22,8 +22,8 @@ struct NpyHeader {
 
   /// `head` is the whole file, or at least its first kMaxBytes.
   static NpyHeader parse(std::string_view head);
-  /// For an integer or a real type in the host's byte order, and row-major order.
-  std::string encode() const;
+  /// For an integer or a real type in the host's byte order, and row-major order. It ends in at least `spare` blanks.
+  std::string encode(int64_t spare = 0) const;
 
   void expect_file_size(int64_t bytes) const;
 };

@@ -1,8 +1,9 @@
 #include "data/sources/renumbered.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
+
+#include "data/sources/words.h"
 
 namespace convoy {
 namespace {
@@ -86,10 +87,8 @@ using Meanings = std::map<float, int64_t>;
 Meanings meanings_by_name(std::span<const std::string> names) {
   Meanings meanings;
   for (const std::string& name : names) {
-    int64_t number = 0;
-    const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
-    if (error != std::errc() || end != name.data() + name.size()) return {};
-    if (!meanings.emplace(static_cast<float>(number), std::ssize(meanings)).second) return {};
+    const std::optional<int64_t> number = as_number<int64_t>(name);
+    if (!number || !meanings.emplace(static_cast<float>(*number), std::ssize(meanings)).second) return {};
   }
   return meanings;
 }

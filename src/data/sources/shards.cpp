@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <optional>
 
 #include "data/sources/folder_walk.h"
@@ -48,13 +47,10 @@ std::optional<NumberRange> find_range(std::string_view pattern) {
   if (range.close == std::string_view::npos || range.open > range.close) return std::nullopt;
   const std::string_view inside = pattern.substr(range.open + 1, range.close - range.open - 1);
   range.width = inside.find("..");
-  const auto parse = [](std::string_view digits, int64_t& number) {
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    return error == std::errc() && end == digits.data() + digits.size() && number >= 0;
-  };
-  const bool is_range = range.width != std::string_view::npos && parse(inside.substr(0, range.width), range.first) &&
-                        parse(inside.substr(range.width + 2), range.last) && range.first <= range.last;
-  return is_range ? std::optional(range) : std::nullopt;
+  if (range.width == std::string_view::npos) return std::nullopt;
+  range.first = as_number<int64_t>(inside.substr(0, range.width)).value_or(-1);
+  range.last = as_number<int64_t>(inside.substr(range.width + 2)).value_or(-1);
+  return range.first >= 0 && range.first <= range.last ? std::optional(range) : std::nullopt;
 }
 
 /// Spark's own files, such as _SUCCESS, and what it has not committed.

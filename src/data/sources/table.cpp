@@ -139,11 +139,7 @@ class TableSource final : public RecordSource {
   std::unique_ptr<TableFile> open(const fs::path& path) const { return frame_.view(open_file(path), path); }
 
   void choose_fields(const TableFile& file, const Opening& opening) {
-    std::vector<StoredColumn> stored;
-    stored.reserve(file.fields().size());
-    for (const TableField& field : file.fields()) {
-      stored.push_back({field.name, field.kind == TableField::Kind::file || field.is_list});
-    }
+    const std::vector<StoredColumn> stored = stored_columns(file.fields());
     for (const size_t chosen : choose_columns(stored, opening)) {
       const TableField& field = fields_.emplace_back(file.fields()[chosen]);
       in_context(fmt::format("{}: column {:?}", opening.uri, field.name), [&] {

@@ -1,7 +1,6 @@
 #include "data/sources/tar_file.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/error.h"
 #include "core/shape.h"
@@ -33,9 +32,8 @@ std::string_view before_null(std::string_view text) { return text.substr(0, text
 
 /// Negative if it is no number.
 int64_t parse_number(std::string_view digits, int base) {
-  int64_t value = -1;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
-  return end == digits.data() + digits.size() && value <= kMaxSize ? value : -1;
+  const int64_t value = as_number<int64_t>(digits, base).value_or(-1);
+  return value <= kMaxSize ? value : -1;
 }
 
 /// Octal, or GNU's base 256 for what does not fit.

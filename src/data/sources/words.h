@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +33,15 @@ inline std::vector<std::string_view> words_of(std::string_view text, std::string
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return words;
+}
+
+/// The number that is the whole text. `how` is for std::from_chars: an integer's base.
+template <typename Number, typename... How>
+std::optional<Number> as_number(std::string_view text, How... how) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, how...);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
 }
 
 inline bool is_among(std::string_view word, const auto& words) {

@@ -1,7 +1,4 @@
-#include <fmt/ranges.h>
-
-#include <bit>
-
+#include "data/sources/npy_header.h"
 #include "data/writers/writers.h"
 #include "storage/atomic_file.h"
 #include "storage/checksum.h"
@@ -26,19 +23,10 @@ class NpyWriter final : public TableWriter {
   }
 
  private:
-  /// Of version 1.0, and of one length for any number of rows.
+  /// Of one length for any number of rows.
   std::string header() const {
-    constexpr std::string_view kMagic("\x93NUMPY\1\0", 8);
-    constexpr int64_t kAlignment = 64;
     constexpr int64_t kMaxDigits = 19;
-    constexpr int64_t kFixedBytes = kMagic.size() + sizeof(uint16_t);
-    const std::string fields =
-        fmt::format("{{'descr': '{}f4', 'fortran_order': False, 'shape': ({}, {})}}",
-                    std::endian::native == std::endian::little ? '<' : '>', rows_, fmt::join(row_.dims(), ", "));
-    const int64_t spare_digits = kMaxDigits - std::ssize(std::to_string(rows_));
-    const int64_t length = round_up(kFixedBytes + std::ssize(fields) + spare_digits + 1, kAlignment) - kFixedBytes;
-    return fmt::format("{}{}{}{:{}}\n", kMagic, static_cast<char>(length & 0xff), static_cast<char>(length >> 8),
-                       fields, length - 1);
+    return NpyHeader{.shape = Shape{rows_} + row_}.encode(kMaxDigits - std::ssize(std::to_string(rows_)));
   }
 
   AtomicFile file_;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "data/images/image.h"
 #include "data/sources/npy_header.h"
 #include "data/sources/tar_file.h"
 #include "data/writers/writers.h"
@@ -56,7 +57,7 @@ class TarWriter final : public TableWriter {
 
   void add(const TableColumn& column, std::span<const std::string> strings) {
     if (column.type == Type::text) return add_member(column.name, strings[0]);
-    const std::string ending = strings[0].starts_with("\x89PNG") ? "png" : "jpg";
+    const std::string ending = is_png(strings[0]) ? "png" : "jpg";
     add_member(column.name == "image" ? ending : column.name + '.' + ending, strings[0]);
   }
 
