@@ -45,6 +45,15 @@ TEST_F(TfRecord, ReadsImagesFromPlainAndGzippedShards) {
   EXPECT_THAT(opening("set/train-{00000..00004}-of-00004"), refuses("train-00004-of-00004: cannot be read"));
 }
 
+TEST_F(TfRecord, RefusesAFolderOfSeveralSplits) {
+  with_samples(R"(
+    for name in "long/training", "long/validation", "short/train", "short/testing":
+        put(name + ".tfrecord", tfrecord([{"image": images[0], "label": [0]}]))
+  )");
+  EXPECT_THAT(opening("long"), refuses("holds several splits"));
+  EXPECT_THAT(opening("short"), refuses("holds several splits"));
+}
+
 TEST_F(TfRecord, ReadsBothLayoutsOfCosmoFlowAndRawPixels) {
   with_samples(R"(
     import gzip

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -10,6 +11,11 @@
 #include "data/sources/string_table.h"
 
 namespace convoy {
+
+/// What published data sets call their splits.
+inline constexpr auto kTrainingSplits = std::to_array<std::string_view>({"train", "training"});
+inline constexpr auto kHeldOutSplits =
+    std::to_array<std::string_view>({"test", "testing", "val", "valid", "validation"});
 
 /// What file managers and archivers leave behind.
 bool is_hidden(std::string_view name);

@@ -2,7 +2,6 @@
 // labels are needed, any tree of samples.
 
 #include <algorithm>
-#include <array>
 
 #include "data/sources/cell.h"
 #include "data/sources/file_source.h"
@@ -44,13 +43,11 @@ class ClassFolders final : public FileSource {
 
 /// Only whole names count, since "bullet_train" and "test_tube" are classes.
 void expect_no_splits(const fs::path& root, std::span<const std::string> folders) {
-  constexpr auto kTraining = std::to_array<std::string_view>({"train", "training"});
-  constexpr auto kHeldOut = std::to_array<std::string_view>({"test", "testing", "val", "valid", "validation"});
   const auto find = [&](const auto& names) {
     return std::ranges::find_if(folders, [&](const std::string& name) { return is_among(lower_case(name), names); });
   };
-  const auto training = find(kTraining);
-  const auto held_out = find(kHeldOut);
+  const auto training = find(kTrainingSplits);
+  const auto held_out = find(kHeldOutSplits);
   if (training == folders.end() || held_out == folders.end()) return;
   throw InputError("{}: holds the splits {:?} and {:?}, not classes; give one, as in --data {} --val {}", root.string(),
                    *training, *held_out, (root / *training).string(), (root / *held_out).string());

@@ -114,15 +114,17 @@ void walk_partitions(const fs::path& folder, const VisitEntry& visit, int depth)
 }
 
 void expect_one_split(const Paths& shards, const fs::path& folder) {
-  constexpr auto kHeldOut = std::to_array<std::string_view>({"test", "val", "valid", "validation"});
   const fs::path* training = nullptr;
   const fs::path* held_out = nullptr;
   for (const fs::path& shard : shards) {
     const std::string name = lower_case(shard.filename().native());
     const std::vector<std::string_view> words = words_of(name, "-_.0123456789");
-    if (std::ranges::any_of(words, [&](std::string_view word) { return is_among(word, kHeldOut); })) {
+    const auto names_one_of = [&](const auto& splits) {
+      return std::ranges::any_of(words, [&](std::string_view word) { return is_among(word, splits); });
+    };
+    if (names_one_of(kHeldOutSplits)) {
       held_out = &shard;
-    } else if (is_among("train", words)) {
+    } else if (names_one_of(kTrainingSplits)) {
       training = &shard;
     }
   }
