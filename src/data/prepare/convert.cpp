@@ -1,5 +1,7 @@
 #include "data/prepare/convert.h"
 
+#include <cmath>
+
 #include "data/sources/json_labels.h"
 #include "data/writers/writers.h"
 #include "storage/atomic_file.h"
@@ -42,16 +44,30 @@ struct Row {
   std::vector<std::vector<float>> values;
 };
 
-/// Sources give floats, which hold no larger whole numbers exactly.
+/// Only the two narrow types can fail to hold a value that is exact.
+bool fits_in(Type type, float value) {
+  const bool is_whole = value == std::trunc(value);
+  if (type == Type::uint8) return is_whole && value >= 0 && value <= UINT8_MAX;
+  if (type == Type::int16) return is_whole && value >= INT16_MIN && value <= INT16_MAX;
+  return true;
+}
+
+/// Sources give floats, which hold no larger whole numbers exactly. And some formats tell only their first row's type.
 void expect_exact(const RowReader& reader, int64_t row, size_t column) {
   constexpr float kLimit = 1 << 24;
-  const NumberType::Kind kind = reader.source.columns()[column].type.kind;
-  if (kind == NumberType::Kind::real || kind == NumberType::Kind::bfloat) return;
-  const bool is_class = reader.source.columns()[column].shape.rank() == 0;
+  const Source::Column& stored = reader.source.columns()[column];
+  if (stored.type.kind == NumberType::Kind::real || stored.type.kind == NumberType::Kind::bfloat) return;
+  const Type type = type_for(stored);
   for (const float value : reader.values[column]) {
-    if (std::abs(value) < kLimit && (!is_class || value == std::trunc(value))) continue;
-    throw InputError("{}: {} is not a whole number below 2^24, and would be rounded", reader.source.locate(row, column),
-                     value);
+    const bool is_exact = std::abs(value) < kLimit && (type != Type::int64 || value == std::trunc(value));
+    if (!is_exact) {
+      throw InputError("{}: {} is not a whole number below 2^24, and would be rounded",
+                       reader.source.locate(row, column), value);
+    }
+    if (!fits_in(type, value)) {
+      throw InputError("{}: {} does not fit the type of the first sample; all must be of one type",
+                       reader.source.locate(row, column), value);
+    }
   }
 }
 
