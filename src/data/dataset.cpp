@@ -41,11 +41,14 @@ Shape view_for(const Shape& stored, const Shape& needed, const Transform& transf
   return stored.rank() + 1 == needed.rank() && (transform.crop > 0 || needed[0] == 1) ? Shape{1} + stored : stored;
 }
 
+bool takes_shape(const Shape& needed, bool resizable, const Shape& given) {
+  return given == needed || (resizable && given.rank() == needed.rank() && given[0] == needed[0]);
+}
+
 Dataset::Input fit_input(const Feed::Column& column, const Shape& stored, const Transform& transform) {
   Transformer transformer(transform, column.shape ? view_for(stored, *column.shape, transform) : stored);
   const Shape shape = transformer.output_shape();
-  const bool resizes = column.resizable && shape.rank() == column.shape->rank() && shape[0] == (*column.shape)[0];
-  if (column.shape && shape != *column.shape && !resizes) {
+  if (column.shape && !takes_shape(*column.shape, column.resizable, shape)) {
     const Shape& needed = *column.shape;
     const int last = stored.rank() - 1;
     const bool channels_last =
