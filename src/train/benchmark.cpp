@@ -9,6 +9,7 @@
 #include "graph/gradient_order.h"
 #include "run/agreement.h"
 #include "run/record_folder.h"
+#include "train/net_inputs.h"
 #include "train/problem.h"
 #include "train/stepper.h"
 #include "train/synthetic.h"

@@ -11,6 +11,8 @@
 #include "graph/zoo/zoo.h"
 #include "storage/files.h"
 #include "storage/uri.h"
+#include "train/file_kinds.h"
+#include "train/net_inputs.h"
 #include "train/setup.h"
 #include "train/synthetic.h"
 #include "train/validation.h"

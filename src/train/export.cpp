@@ -11,6 +11,7 @@
 #include "run/destination.h"
 #include "storage/atomic_file.h"
 #include "storage/uri.h"
+#include "train/net_inputs.h"
 #include "train/trained_net.h"
 #include "train/usage.h"
 
@@ -58,7 +59,7 @@ void write_safetensors_model(const fs::path& path, const Request& request, const
                              ModelDefinition definition, const TensorMap& weights) {
   TensorMap all;
   if (problem.kind == Problem::Kind::model) {
-    Model model = read_model(path_of(request.net.empty() ? request.model : request.net));
+    Model model = read_model(path_of(request.net_or_model()));
     if (model.train) {
       const Net training = problem.training_net();
       definition.train = {training.feeds, training.build({})};
@@ -96,9 +97,8 @@ ExportResult export_model(const Request& request, Collective& ranks, const Notif
 
   for (const Feed& feed : feeds_of(trained.net, graph)) {
     for (const Feed::Column& column : feed.columns) {
-      const auto input = std::ranges::find(graph.inputs(), column.input, [&](ValueId id) { return graph[id].name; });
       const bool is_first = &column == &feed.columns.front();
-      const Shape sample = graph.shape(*input).slice(1);
+      const Shape sample = graph.shape(input_named(graph, column.input)).slice(1);
       result.inputs.push_back(
           {column.input, sample, is_first ? describe(feed.transform, sample) : describe_arithmetic({})});
     }

@@ -14,6 +14,7 @@
 #include "storage/uri.h"
 #include "train/class_weights.h"
 #include "train/default_recipe.h"
+#include "train/net_inputs.h"
 #include "train/preprocessing.h"
 #include "train/usage.h"
 #include "train/weights.h"

@@ -10,6 +10,7 @@
 #include "graph/rewrite.h"
 #include "storage/uri.h"
 #include "train/engine.h"
+#include "train/net_inputs.h"
 
 namespace convoy {
 namespace {

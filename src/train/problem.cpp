@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "checkpoint/model_file.h"
 #include "formats/caffe/file_kind.h"
@@ -13,8 +12,8 @@
 #include "graph/zoo/pytorch.h"
 #include "graph/zoo/zoo.h"
 #include "storage/files.h"
-#include "storage/input_file.h"
 #include "storage/uri.h"
+#include "train/file_kinds.h"
 #include "train/inference.h"
 #include "train/snapshot.h"
 #include "train/usage.h"
@@ -118,7 +117,7 @@ bool names_model(const Request& request) {
 
 caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions& options, const Notify& notify) {
   if (request.solver.empty()) {
-    const std::string& name = request.net.empty() ? request.model : request.net;
+    const std::string& name = request.net_or_model();
     // Training may yet choose another recipe, and says then which overrides have no effect on it.
     return caffe::make_solver(
         own_recipe(request), options, name.empty() ? notify : [](const std::string& /*notice*/) {});
@@ -127,17 +126,6 @@ caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions
     throw InputError("\"{0}\" is a built-in net, not a solver; try --net {0}", request.solver);
   }
   return caffe::read_solver(path_of(request.solver), options, notify);
-}
-
-/// Unless the mean says otherwise, what is cropped is taken for a colour image.
-std::optional<Shape> sample_implied_by(const Transform& transform) {
-  constexpr int64_t kColours = 3;
-  const Shape mean = transform.mean ? transform.mean->shape : Shape{};
-  const bool is_whole_sample = mean.elements(1) > 1;
-  if (transform.crop == 0) return is_whole_sample ? std::optional(mean) : std::nullopt;
-  std::vector<int64_t> dims(is_whole_sample ? mean.rank() : 3, transform.crop);
-  dims[0] = mean.elements() > 1 ? mean[0] : kColours;
-  return Shape(std::move(dims));
 }
 
 }  // namespace
@@ -153,12 +141,12 @@ void Problem::change_nets(const std::function<Net(Net, Phase)>& change) {
 }
 
 Recipe own_recipe(const Request& request) {
-  const std::string& name = request.net.empty() ? request.model : request.net;
+  const std::string& name = request.net_or_model();
   return zoo::has(name) && !names_model(request) ? zoo::recipe(name) : Recipe{.optimizer = {.momentum = 0.9F}};
 }
 
 Problem read_problem(const Request& request, const Notify& notify, const Notify& on_absence) {
-  const std::string& name = request.net.empty() ? request.model : request.net;
+  const std::string& name = request.net_or_model();
   const caffe::SolverOptions options = {
       .overrides = request.overrides, .read_nets = name.empty(), .on_absence = on_absence};
   Problem problem = {.solver = read_any_solver(request, options, notify)};
@@ -199,66 +187,6 @@ void adopt_model_of_weights(Problem& problem) {
   std::optional<Model> model = model_of_weights(problem);
   if (!model || model->test.value().name != problem.testing_net().name) return;
   take_model(problem, problem.solver.weights[0], *std::move(model));
-}
-
-bool is_state_dict(const fs::path& path) {
-  if (!is_file(path) || !is_model(path)) return false;
-  const SafetensorsFile file(path);
-  return file.checksum().empty() && zoo::is_state_dict(file.shapes());
-}
-
-bool is_onnx(const fs::path& path) { return is_there(path) && !is_model(path) && onnx::is_onnx(path); }
-
-bool is_model(const fs::path& path) {
-  if (is_folder(path) || path.extension() == ".safetensors") return true;
-  // A 64-bit length, then JSON.
-  constexpr std::string_view kEndOfLength("\0\0\0\0{", 5);
-  const std::string head = InputFile(path).head(9);
-  return head.size() == 9 && head.ends_with(kEndOfLength);
-}
-
-int64_t own_batch(const Net& net) {
-  if (net.feeds.empty()) throw InputError("net \"{}\" has no data layer or input in this phase", net.name);
-  return net.feeds.front().batch;
-}
-
-bool names_sources(const Net& net) {
-  return !net.feeds.empty() && std::ranges::none_of(net.feeds, [](const Feed& feed) { return feed.source.empty(); });
-}
-
-bool sources_exist(const Net& net) {
-  return std::ranges::all_of(net.feeds, [](const Feed& feed) { return is_there(feed.source); });
-}
-
-std::optional<ShapeMap> stated_shapes(const Net& net, std::optional<int64_t> batch) {
-  ShapeMap shapes;
-  for (const Feed& feed : net.feeds) {
-    for (const Feed::Column& column : feed.columns) {
-      if (!column.shape) return std::nullopt;
-      shapes[column.input] = Shape{batch.value_or(feed.batch)} + *column.shape;
-    }
-  }
-  return shapes;
-}
-
-std::optional<ShapeMap> assumed_shapes(const Net& net, int64_t batch, const Notify& notify) {
-  Net assumed = net;
-  std::vector<std::string> assumptions;
-  for (Feed& feed : assumed.feeds) {
-    for (Feed::Column& column : feed.columns) {
-      if (column.shape) continue;
-      // A data layer's second top is its label.
-      column.shape = &column == &feed.columns.front() ? sample_implied_by(feed.transform) : Shape{};
-      if (!column.shape) return std::nullopt;
-      assumptions.push_back(fmt::format("\"{}\" is {}", column.input, Shape{batch} + *column.shape));
-    }
-  }
-  notify(fmt::format("for want of data, it is assumed that {}", fmt::join(assumptions, " and ")));
-  return stated_shapes(assumed, batch);
-}
-
-int64_t requested_global_batch(const Request& request, const Net& net, int ranks) {
-  return request.global_batch ? *request.global_batch : request.batch.value_or(own_batch(net)) * ranks;
 }
 
 }  // namespace convoy

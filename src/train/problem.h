@@ -1,9 +1,8 @@
 #pragma once
 
-#include <filesystem>
+#include <cstdint>
+#include <functional>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "formats/caffe/solver.h"
 #include "formats/caffe/solver_state.h"
@@ -43,26 +42,5 @@ Recipe own_recipe(const Request& request);
 std::optional<Transform> transform_of_weights(const Problem& problem);
 /// Where those for a built-in net come from a model that was made of it, takes that model, whose head may be another.
 void adopt_model_of_weights(Problem& problem);
-
-/// Whether the path is a run directory or a safetensors file.
-bool is_model(const std::filesystem::path& path);
-/// Whether it is a safetensors file of weights that PyTorch saved.
-bool is_state_dict(const std::filesystem::path& path);
-/// Whether it is an ONNX file.
-bool is_onnx(const std::filesystem::path& path);
-
-/// The batch that the net states, which is one rank's.
-int64_t own_batch(const Net& net);
-/// Whether the net says where all its samples are.
-bool names_sources(const Net& net);
-/// Whether they are there, too.
-bool sources_exist(const Net& net);
-/// The shapes of the net's inputs if it states them all, as a deploy net does. Without `batch`, each has its own.
-std::optional<ShapeMap> stated_shapes(const Net& net, std::optional<int64_t> batch = std::nullopt);
-/// What a crop or a mean says of the shapes, where there are no data to ask. Tells `notify` what it assumes.
-std::optional<ShapeMap> assumed_shapes(const Net& net, int64_t batch, const Notify& notify);
-
-/// The samples of one run of a plan on all ranks together.
-int64_t requested_global_batch(const Request& request, const Net& net, int ranks);
 
 }  // namespace convoy

@@ -58,6 +58,7 @@ struct Request {
   std::string features;  ///< A list of blobs.
   std::string output;
 
+  const std::string& net_or_model() const { return net.empty() ? model : net; }
   /// What `output` must not replace.
   std::vector<std::string> inputs() const { return {net, model, weights, data}; }
 };

@@ -5,10 +5,10 @@
 #include "run/agreement.h"
 #include "train/fitting.h"
 #include "train/identity.h"
+#include "train/net_inputs.h"
 #include "train/weights.h"
 
 namespace convoy {
-
 namespace {
 
 ArrayMeans array_means(const Net& net, const Dataset& dataset, const Notify& notify) {
@@ -26,7 +26,7 @@ ScoringResult score(const Request& request, std::optional<int64_t> batches, cons
   Problem problem = read_problem(request, context.notify);
   Dataset dataset = fit_for_testing(problem, request, context.notify);
   const Net net = problem.testing_net();
-  const int64_t batch = request.global_batch ? *request.global_batch : request.batch.value_or(own_batch(net));
+  const int64_t batch = request.global_batch ? *request.global_batch : stated_batch(request, net);
   const uint64_t seed = request.seed.value_or(0);
 
   ArrayMeans means = array_means(net, dataset, context.notify);

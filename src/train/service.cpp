@@ -9,6 +9,7 @@
 #include "graph/predictions.h"
 #include "train/fitting.h"
 #include "train/forward_plans.h"
+#include "train/net_inputs.h"
 #include "train/weights.h"
 
 namespace convoy {
@@ -29,10 +30,9 @@ Names inputs_for(const TrainedNet& trained, const Names& blobs) {
 Net with_shapes_of(const Graph& graph, Net net) {
   for (Feed& feed : net.feeds) {
     for (Feed::Column& column : feed.columns) {
-      const auto input =
-          std::ranges::find(graph.inputs(), column.input, [&](ValueId value) { return graph[value].name; });
-      if (column.shape || input == graph.inputs().end()) continue;
-      column.shape = graph.shape(*input).slice(1);
+      const ValueId input = input_named(graph, column.input);
+      if (column.shape || !input) continue;
+      column.shape = graph.shape(input).slice(1);
       column.resizable = column.shape->rank() > 1;
     }
   }

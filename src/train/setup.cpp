@@ -12,6 +12,7 @@
 #include "train/device_use.h"
 #include "train/identity.h"
 #include "train/inference.h"
+#include "train/net_inputs.h"
 #include "train/schedule.h"
 #include "train/state.h"
 #include "train/validation.h"
@@ -19,8 +20,6 @@
 
 namespace convoy {
 namespace {
-
-int64_t stated_batch(const Request& request, const Net& net) { return request.batch.value_or(own_batch(net)); }
 
 /// A run keeps its global batch when only the number of ranks has changed.
 int64_t resolve_global_batch(const Request& request, const Net& net, const std::optional<Settings>& earlier,

@@ -7,7 +7,7 @@
 #include "storage/files.h"
 #include "storage/uri.h"
 #include "train/caffe_files.h"
-#include "train/problem.h"
+#include "train/file_kinds.h"
 #include "train/state.h"
 #include "train/weights.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/dataset.h"
+#include "train/net_inputs.h"
 #include "train/weights.h"
 
 namespace convoy {
@@ -66,9 +67,7 @@ TrainedNet read_trained_net(const Request& request, const Problem& problem, cons
 }
 
 std::vector<Feed> feeds_of(const Net& net, const Graph& part) {
-  const auto is_unused = [&](const Feed::Column& column) {
-    return std::ranges::none_of(part.inputs(), [&](ValueId input) { return part[input].name == column.input; });
-  };
+  const auto is_unused = [&](const Feed::Column& column) { return !input_named(part, column.input); };
   std::vector<Feed> feeds = net.feeds;
   for (Feed& feed : feeds) {
     if (is_unused(feed.columns.front())) feed.transform = {};

@@ -4,7 +4,7 @@
 #include "formats/caffe/text.h"
 #include "formats/onnx/read.h"
 #include "storage/files.h"
-#include "train/problem.h"
+#include "train/file_kinds.h"
 #include "train/trained_net.h"
 
 namespace convoy {

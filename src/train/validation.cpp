@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "train/inference.h"
+#include "train/net_inputs.h"
 
 namespace convoy {
 namespace {

@@ -12,7 +12,7 @@
 #include "graph/revision.h"
 #include "graph/zoo/pytorch.h"
 #include "train/caffe_files.h"
-#include "train/problem.h"
+#include "train/file_kinds.h"
 #include "train/state.h"
 
 namespace convoy {
