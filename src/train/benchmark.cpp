@@ -126,7 +126,7 @@ std::vector<OpProfile> median_profile(Stepper& stepper, const Batch& batch, int6
 }
 
 double roofline_share(const OpProfile& op, const Roofline& roofline) {
-  return std::max(op.flops / roofline.flops, op.bytes / roofline.bytes) / op.seconds;
+  return roofline_seconds(op, roofline) / op.seconds;
 }
 
 BenchmarkResult benchmark(const Request& request, int64_t steps, bool time_ops, const Context& context) {

@@ -1,4 +1,5 @@
 #include "train/class_weights.h"
+#include "data/sources/words.h"
 
 #include <algorithm>
 #include <charconv>
@@ -12,7 +13,7 @@ namespace {
 std::vector<float> balance_classes(const LabelSurvey& survey, const Labels::Choice& choice) {
   std::vector<double> counts(choice.count);
   for (const auto& [label, count] : survey.counts) {
-    const int64_t index = choice.is_map && choice.count == 2 && label == 255 ? 1 : label;
+    const int64_t index = choice.is_map && choice.count == 2 && label == Labels::kWhite ? 1 : label;
     if (label != choice.task.ignore_label && index >= 0 && index < choice.count)
       counts[index] += static_cast<double>(count);
   }
@@ -38,11 +39,6 @@ std::vector<float> balance_tags(const LabelSurvey& survey, int64_t tags) {
     return static_cast<float>(share > 0 && share < 1 ? (1 - share) / share : 1);
   });
   return weights;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
 template <typename Number>

@@ -5,16 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "graph/ops/batch_norm.h"
-
 namespace convoy {
-
-bool normalizes(const Graph& net) {
-  return std::ranges::any_of(net.nodes(), [](const Node& node) {
-    const auto* norm = node.op.as<BatchNorm>();
-    return norm != nullptr && norm->training;
-  });
-}
 
 float fine_tuning_rate(bool normalizes, const TensorMap& weights) {
   constexpr double kLeastRate = 1e-4;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "graph/graph.h"
+#include "core/tensor.h"
 #include "graph/recipe.h"
 
 // How a net is trained that comes with neither a solver nor a recipe of its own.
@@ -11,9 +11,6 @@ namespace convoy {
 
 /// For layers that start afresh: a new head, or a whole net.
 inline constexpr float kFreshRate = 1e-3F;
-
-/// Whether a BatchNorm uses the batch's statistics.
-bool normalizes(const Graph& net);
 
 /// For trained layers. Behind a BatchNorm a step only counts in proportion to the weights, and published ones differ
 /// tenfold in size. Without one, nothing corrects what a large step does to later layers, and `weights` are not needed.

@@ -5,7 +5,6 @@
 
 #include "core/finite.h"
 #include "graph/rewrite.h"
-#include "train/weights.h"
 
 namespace convoy {
 namespace {

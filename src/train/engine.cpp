@@ -56,11 +56,7 @@ std::unique_ptr<Plan> Engine::compile(const Graph& graph) {
   reserve(new_bytes);
 
   // The back end is not troubled with a net of which a single value is too large.
-  int64_t largest = 0;
-  for (const Value& value : graph.values()) {
-    if (value.variable < 0) largest = std::max(largest, float_bytes(value.shape.elements()));
-  }
-  context_.resources.memory.require(memory_bytes_ - workspace_bytes_ + largest);
+  context_.resources.memory.require(memory_bytes_ - workspace_bytes_ + largest_value_bytes(graph));
 
   std::unique_ptr<Plan> plan = backend_->compile(graph);
   const int64_t growth = std::max<int64_t>(0, plan->workspace_bytes() - workspace_bytes_);
@@ -80,6 +76,14 @@ std::vector<Variable> Engine::variables(std::initializer_list<Variable::Role> ro
     if (std::ranges::count(roles, variable.role) != 0) chosen.push_back(variable);
   }
   return chosen;
+}
+
+int64_t largest_value_bytes(const Graph& graph) {
+  int64_t largest = 0;
+  for (const Value& value : graph.values()) {
+    if (value.variable < 0) largest = std::max(largest, float_bytes(value.shape.elements()));
+  }
+  return largest;
 }
 
 }  // namespace convoy

@@ -51,4 +51,7 @@ class Engine {
 
 constexpr int64_t float_bytes(int64_t elements) { return elements * static_cast<int64_t>(sizeof(float)); }
 
+/// Variables do not count.
+int64_t largest_value_bytes(const Graph& graph);
+
 }  // namespace convoy

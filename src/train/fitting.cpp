@@ -7,13 +7,13 @@
 #include "data/feeds.h"
 #include "data/sources/renumbered.h"
 #include "graph/objective.h"
-#include "graph/ops/batch_norm.h"
 #include "graph/revision.h"
 #include "graph/rewrite.h"
 #include "graph/tuning.h"
 #include "storage/uri.h"
 #include "train/class_weights.h"
 #include "train/default_recipe.h"
+#include "train/inference.h"
 #include "train/net_inputs.h"
 #include "train/preprocessing.h"
 #include "train/usage.h"
@@ -249,10 +249,7 @@ class Fitter {
   /// A net that was written down for prediction lacks first values, and may hold its statistics fixed.
   void prepare_to_learn(const Head& head, bool head_is_new) {
     const bool thaws = !problem_.pretrained;
-    const auto is_fixed = [](const Node& node) {
-      return node.op.as<BatchNorm>() != nullptr && !node.op.as<BatchNorm>()->training;
-    };
-    if (std::ranges::any_of(graph_.nodes(), is_fixed)) {
+    if (has_frozen_statistics(graph_)) {
       notify_(thaws ? "there are no trained statistics, so BatchNorm uses each batch's, though the net holds them fixed"
                     : "BatchNorm keeps its trained statistics, as the net holds them fixed");
     }

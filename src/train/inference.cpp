@@ -1,5 +1,7 @@
 #include "train/inference.h"
 
+#include <algorithm>
+
 #include "graph/ops/batch_norm.h"
 #include "graph/ops/dropout.h"
 #include "graph/rewrite.h"
@@ -34,7 +36,18 @@ Graph for_inference(const Graph& training) {
   return std::move(rewriter).finish();
 }
 
+bool has_batch_norm(const Graph& net, bool training) {
+  return std::ranges::any_of(net.nodes(), [&](const Node& node) {
+    const auto* norm = node.op.as<BatchNorm>();
+    return norm != nullptr && norm->training == training;
+  });
+}
+
 }  // namespace
+
+bool normalizes(const Graph& net) { return has_batch_norm(net, /*training=*/true); }
+
+bool has_frozen_statistics(const Graph& net) { return has_batch_norm(net, /*training=*/false); }
 
 Net for_inference(const Net& training) {
   Net net = training;

@@ -4,6 +4,11 @@
 
 namespace convoy {
 
+/// Whether a BatchNorm uses the batch's statistics.
+bool normalizes(const Graph& net);
+/// Whether one holds its statistics fixed.
+bool has_frozen_statistics(const Graph& net);
+
 /// A test phase for a net that has only one for training: no dropout, no mirroring, and the running statistics in place
 /// of the batch's. It names no sources.
 Net for_inference(const Net& training);

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "graph/ops/batch_norm.h"
 #include "graph/predictions.h"
 #include "graph/rewrite.h"
 #include "storage/uri.h"
 #include "train/engine.h"
+#include "train/inference.h"
 #include "train/net_inputs.h"
 
 namespace convoy {
@@ -84,13 +84,12 @@ Dataset open_data(const Net& net, const auto& data, const Notify& notify) {
 
 /// Takes a graph for two sizes of batch. Whatever follows from a value that has the batch first must have it first too.
 bool keeps_samples_apart(const Graph& small, const Graph& large) {
-  if (small.values().size() != large.values().size()) return false;
+  if (normalizes(small) || small.values().size() != large.values().size()) return false;
   const auto grows = [&](ValueId value) {
     return value && small.shape(value).rank() > 0 && small.shape(value)[0] != large.shape(value)[0];
   };
   return std::ranges::none_of(small.nodes(), [&](const Node& node) {
-    const auto* norm = node.op.as<BatchNorm>();
-    return (norm != nullptr && norm->training) || (std::ranges::any_of(node.inputs, grows) && !grows(node.outputs[0]));
+    return std::ranges::any_of(node.inputs, grows) && !grows(node.outputs[0]);
   });
 }
 
@@ -130,10 +129,7 @@ int64_t PredictingNet::default_batch(int threads) const {
   } catch (const InputError&) {
     return own;
   }
-  int64_t largest = 1;
-  for (const Value& value : graph.values()) {
-    if (value.variable < 0) largest = std::max(largest, float_bytes(value.shape.elements()) / own);
-  }
+  const int64_t largest = std::max<int64_t>(1, largest_value_bytes(graph) / own);
   const int64_t fitting = std::max(kLeastBytes, threads * kBytesForThread) / largest;
   return static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(fitting, 1, kMaxBatch)));
 }

@@ -3,11 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <chrono>
-#include <cstring>
 #include <future>
 #include <ranges>
 
+#include "core/clock.h"
 #include "graph/predictions.h"
 #include "run/agreement.h"
 #include "run/destination.h"
@@ -114,8 +113,8 @@ PredictionResult predict(const Request& request, const Context& context,
   }
 
   // Hosts may differ in their threads, but the ranks must agree on the batch.
-  const int64_t own_batch = request.batch ? *request.batch : net.default_batch(context.resources.threads);
-  const int64_t batch = std::stoll(ranks.gather_all(std::to_string(own_batch)).front());
+  const int64_t wanted = request.batch ? *request.batch : net.default_batch(context.resources.threads);
+  const int64_t batch = std::stoll(ranks.gather_all(std::to_string(wanted)).front());
   Engine engine(context);
   SkipList skips(engine, request.skip_bad.value_or(0));
   LoaderOptions pass =
@@ -126,7 +125,7 @@ PredictionResult predict(const Request& request, const Context& context,
   engine.reserve(dataset.resident_bytes() + Loader::memory_bytes(dataset, pass) +
                  kCopies * pass.global_batch * static_cast<int64_t>(bytes_of_sample(layout)));
 
-  const auto start = std::chrono::steady_clock::now();
+  const double start = steady_seconds();
   Loader loader(dataset, pass);
   ForwardPlans plans(engine, [&](int64_t size) { return net.build(size); }, pass);
   initialize(engine, std::exchange(trained.weights, {}), pass.seed);
@@ -153,7 +152,7 @@ PredictionResult predict(const Request& request, const Context& context,
   return {.samples = dataset.rows() - skips.size(),
           .skipped = skips.size(),
           .global_batch = pass.global_batch,
-          .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+          .seconds = steady_seconds() - start,
           .output = path,
           .columns = file ? file->names() : std::vector<std::string>()};
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 
 #include "comm/gradient_sum.h"
+#include "core/clock.h"
 #include "core/error.h"
 
 namespace convoy {
@@ -15,9 +15,9 @@ namespace {
 double time_sum(Collective& ranks, GradientSum& sum, std::span<float> values) {
   std::ranges::fill(values, 1);
   ranks.gather_all({});
-  const auto start = std::chrono::steady_clock::now();
+  const double start = steady_seconds();
   sum.finish();
-  std::array seconds = {std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  std::array seconds = {steady_seconds() - start};
   ranks.sum(seconds);
 
   const auto expected = static_cast<float>(ranks.size());

@@ -10,8 +10,8 @@ namespace convoy {
 struct SumTiming {
   int64_t bytes = 0;   ///< As fp32, whatever the compression.
   double seconds = 0;  ///< The median.
-  double bus_gbps =
-      0;  ///< 2 (n − 1) / n · bytes / seconds on n ranks: the least that each must send, as NCCL counts it.
+  /// 2 (n − 1) / n · bytes / seconds on n ranks: the least that each must send, as NCCL counts it.
+  double bus_gbps = 0;
 };
 
 /// Times sums of 4 bytes to 64 MiB, made as those of gradients are, and checks their results. On a link so slow that

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "graph/labels.h"
-#include "graph/ops/batch_norm.h"
 #include "graph/ops/classification.h"
 #include "graph/ops/distance.h"
 #include "graph/ops/softmax.h"
@@ -56,12 +55,8 @@ TensorMap stand_in_weights(const Graph& net, const Random& random) {
 }
 
 void calibrate_frozen_statistics(Engine& engine, const Graph& net, const Batch& batch) {
-  const auto is_frozen = [](const Node& node) {
-    const auto* norm = node.op.as<BatchNorm>();
-    return norm != nullptr && !norm->training;
-  };
-  if (std::ranges::any_of(net.nodes(), is_frozen))
-    engine.compile(for_calibration(net))->run({.inputs = batch.inputs, .pixels = batch.pixels});
+  if (!has_frozen_statistics(net)) return;
+  engine.compile(for_calibration(net))->run({.inputs = batch.inputs, .pixels = batch.pixels});
 }
 
 SyntheticBatch::SyntheticBatch(const Graph& net, const Random& random, bool takes_pixels) {

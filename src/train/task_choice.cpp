@@ -13,9 +13,6 @@ namespace {
 
 using Kind = Task::Kind;
 
-/// In masks, either the foreground or the pixels that have no class.
-constexpr int64_t kWhite = 255;
-
 bool are_within(const LabelSurvey& survey, int64_t low, int64_t high) {
   const auto count = [&](int64_t label) { return survey.counts.contains(label) ? survey.counts.at(label) : 0; };
   return count(low) + count(high) == survey.values;

@@ -11,6 +11,9 @@ namespace convoy {
 /// The labels of some data, beside the scores that a net gives for them.
 class Labels {
  public:
+  /// In masks, either the foreground or the pixels that have no class.
+  static constexpr int64_t kWhite = 255;
+
   /// `scores` is the shape of one sample's. `own` is the task of the net's own loss, or of the model that it was.
   Labels(const Source& source, size_t column, Shape scores, std::optional<Task> own)
       : source_(source), column_(column), scores_(std::move(scores)), own_(std::move(own)) {}

@@ -58,11 +58,7 @@ TrainedNet read_trained_net(const Request& request, const Problem& problem, cons
     throw InputError("the net has no weights: give --weights, or a run directory or model file as --model");
   }
   trained.weights = load_weights(problem.solver.weights, trained.graph, notify);
-  const Random random = Random(request.seed.value_or(0)).fork("filler");
-  for (const Variable& variable : trained.graph.variables()) {
-    if (trained.weights.contains(variable.name)) continue;
-    trained.weights[variable.name] = variable.filler.fill(variable.shape, random.fork(variable.name));
-  }
+  fill_missing(trained.weights, trained.graph, request.seed.value_or(0));
   return trained;
 }
 

@@ -84,6 +84,8 @@ std::string list(const std::vector<std::string>& layers, size_t most) {
   return fmt::format("{} and {} more", fmt::join(layers | std::views::take(most), ", "), layers.size() - most);
 }
 
+Random draws_for(const std::string& variable, uint64_t seed) { return Random(seed).fork("filler").fork(variable); }
+
 }  // namespace
 
 TensorMap load_weights(const std::vector<std::filesystem::path>& files, const Graph& graph, const Notify& notify,
@@ -109,13 +111,19 @@ TensorMap load_weights(const std::vector<std::filesystem::path>& files, const Gr
 }
 
 void initialize(Engine& engine, const TensorMap& given, uint64_t seed) {
-  const Random random = Random(seed).fork("filler");
   for (const auto& [name, variable] : engine.variables()) {
     if (const auto found = given.find(name); found != given.end()) {
       engine.backend().write(name, found->second);
     } else if (variable.filler.kind != Filler::Kind::constant || variable.filler.value != 0) {
-      engine.backend().fill(variable, random.fork(name));
+      engine.backend().fill(variable, draws_for(name, seed));
     }
+  }
+}
+
+void fill_missing(TensorMap& weights, const Graph& graph, uint64_t seed) {
+  for (const Variable& variable : graph.variables()) {
+    if (weights.contains(variable.name)) continue;
+    weights[variable.name] = variable.filler.fill(variable.shape, draws_for(variable.name, seed));
   }
 }
 
