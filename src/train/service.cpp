@@ -93,8 +93,8 @@ Service::Service(const Request& request, const Context& context)
 
 Service::~Service() = default;
 
-std::string Service::answer(std::string_view stream, const Names& blobs, bool ranks) {
-  std::optional<Ranking> ranking = ranks ? ranking_ : std::nullopt;
+std::string Service::answer(std::string_view stream, const Names& blobs, bool with_classes) {
+  std::optional<Ranking> ranking = with_classes ? ranking_ : std::nullopt;
   Names computed = blobs;
   if (ranking && std::ranges::count(computed, ranking->blob()) == 0) computed.push_back(ranking->blob());
   Results results = compute(MemoryTable(stream, inputs_for(trained_, computed)), computed);

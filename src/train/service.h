@@ -29,11 +29,11 @@ class Service {
   const std::optional<Ranking>& ranking() const { return ranking_; }
 
   /// Returns an Arrow stream with a row for each sample. Its column "error" is empty, or says why the sample cannot be
-  /// read; the other columns then hold zeros. They are "blob:NAME" for each blob and, with `ranks`, "class" and, but
+  /// read; the other columns then hold zeros. They are "blob:NAME" for each blob and, `with_classes`, "class" and, but
   /// for maps, "probability" with that of every class. If no sample can be read, there are no other columns.
   ///
   /// Throws an InputError if there is no such blob, or no column for an input. The service can go on after that.
-  std::string answer(std::string_view stream, const std::vector<std::string>& blobs, bool ranks);
+  std::string answer(std::string_view stream, const std::vector<std::string>& blobs, bool with_classes);
 
  private:
   class Compiled;

@@ -47,9 +47,7 @@ StepResult Stepper::step(const NextBatch& next_batch, int64_t iteration, float r
   for (int64_t i = 0; i < accumulation_; ++i) {
     const bool is_last = i + 1 == accumulation_;
     const Batch& batch = trace.time(Activity::input, next_batch);
-    trace.add(Work::read, batch.cost.blocked);
-    trace.add(Work::decode, batch.cost.running);
-    trace.add(Work::loader_queued, batch.cost.queued);
+    record_loading(batch);
     Run run{.inputs = batch.inputs,
             .seed = seed_,
             .first_sample = batch.positions.begin,
@@ -71,6 +69,13 @@ StepResult Stepper::step(const NextBatch& next_batch, int64_t iteration, float r
   trace.add(Work::link, sum_->busy_seconds() - busy_before);
   engine_.context().backend.device == Device::gpu ? record_device() : record_buckets();
   return result;
+}
+
+void Stepper::record_loading(const Batch& batch) {
+  Trace& trace = engine_.trace();
+  trace.add(Work::read, batch.cost.blocked);
+  trace.add(Work::decode, batch.cost.running);
+  trace.add(Work::loader_queued, batch.cost.queued);
 }
 
 void Stepper::record_buckets() {

@@ -37,6 +37,7 @@ class Stepper {
  private:
   template <typename Wait>
   void await_ranks(const Wait& wait);
+  void record_loading(const Batch& batch);
   void record_buckets();
   void record_device();
   void add_outputs(const Plan& plan, StepResult& result, std::span<double> riders);
