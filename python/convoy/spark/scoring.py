@@ -7,7 +7,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ def gpu_of_task() -> dict[str, Any]:
 class Result:
     """One column that `transform` can add."""
 
-    source: str  # "class", "name", "tags", "tag numbers", "tag names", "map", "probability", "value" or "blob".
+    source: Literal["class", "name", "tags", "tag numbers", "tag names", "map", "probability", "value", "blob"]
     type: str  # As Spark names it. Arrays of floats go on to become vectors.
     blob: str = ""
 
@@ -72,6 +72,10 @@ def blob_result(blob: str) -> Result:
     return Result("blob", "array<float>", blob)
 
 
+def _tags(scores: Any, row: int) -> list[int]:
+    return list(np.flatnonzero(scores.probabilities[row] > 0.5).tolist())
+
+
 def _value(result: Result, scores: Any, row: int, names: Sequence[str]) -> Any:
     match result.source:
         case "class":
@@ -79,11 +83,11 @@ def _value(result: Result, scores: Any, row: int, names: Sequence[str]) -> Any:
         case "name":
             return names[scores.classes[row]]
         case "tags":
-            return np.flatnonzero(scores.probabilities[row] > 0.5).astype(float)
+            return [float(tag) for tag in _tags(scores, row)]
         case "tag numbers":
-            return sorted(float(names[tag]) for tag in np.flatnonzero(scores.probabilities[row] > 0.5).tolist())
+            return sorted(float(names[tag]) for tag in _tags(scores, row))
         case "tag names":
-            return [names[tag] for tag in np.flatnonzero(scores.probabilities[row] > 0.5).tolist()]
+            return [names[tag] for tag in _tags(scores, row)]
         case "map":
             return scores.classes[row].astype(np.int32).ravel()
         case "probability":

@@ -46,7 +46,7 @@ def _most_slots(context: SparkContext) -> tuple[int | None, str]:
     if gpus := task_gpus(context):
         held = int(setting("spark.executor.resource.gpu.amount") or 0)
         each = min(each, held * int(1 / gpus) if gpus < 1 else held // int(gpus))
-    return executors * each, ("spark.executor.instances (--num-executors) and spark.executor.cores")
+    return executors * each, "spark.executor.instances (--num-executors) and spark.executor.cores"
 
 
 def _settled_slots(context: SparkContext, seconds: float) -> int:
