@@ -14,8 +14,9 @@ from pyspark.sql import Column, SparkSession, functions
 from pyspark.sql.types import ArrayType, DataType
 
 from convoy import Error, InputError, RunError
-from convoy._hadoop_files import HadoopFiles
 from convoy.spark import run_job
+from convoy.spark.hadoop import has_scheme
+from convoy.spark.hadoop_files import HadoopFiles
 
 TRANSPORTS = {"ethernet": "tcp", "infiniband": "rdma"}
 SNAPSHOT_PREFIX = re.compile(r"""^[^#\n]*\bsnapshot_prefix\s*:\s*(["'])(.*?)\1""", re.MULTILINE)
@@ -162,7 +163,7 @@ class Job:
 
     def snapshot_prefix(self, run: str) -> str:
         """Beside the model, as in CaffeOnSpark: a container's own folder ends with it."""
-        solver = self.solver if re.match(r"[\w+]+:/", self.solver) else f"file:{self.solver}"
+        solver = self.solver if has_scheme(self.solver) else f"file:{self.solver}"
         text = self.files.read(self.files.qualified(solver), MAX_SOLVER_BYTES).replace(b"\0", b"")  # UTF-16 has those.
         prefixes = [prefix for _, prefix in SNAPSHOT_PREFIX.findall(text.decode(errors="replace"))]
         prefixes += [field.partition("=")[2] for field in self.flags.set if field.startswith("snapshot_prefix=")]

@@ -1,7 +1,5 @@
 """The Estimator that stands in for pyspark.ml.recommendation.ALS."""
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from pyspark import StorageLevel
@@ -16,13 +14,14 @@ from pyspark.sql import types as t
 from convoy.errors import InputError
 from convoy.spark import hadoop
 from convoy.spark.als_factors import read_model
-from convoy.spark.als_model import ALSModel, drops_unknown, read_metadata, restore
+from convoy.spark.als_model import ALSModel, drops_unknown, metadata_of
 from convoy.spark.columns import column_of, type_of
 from convoy.spark.dealing import Rows
-from convoy.spark.job import Argument, run_job
+from convoy.spark.hadoop_files import HadoopFiles
+from convoy.spark.job import Argument, run_directory, run_job
 from convoy.spark.params import Configurable, param, with_accessors
+from convoy.spark.saving import MODEL_FILE, restore
 
-_MODEL_FILE = "model.safetensors"
 _LEAST = {"rank": 1, "maxIter": 0, "regParam": 0, "alpha": 0, "numUserBlocks": 1, "numItemBlocks": 1, "blockSize": 1}
 
 
@@ -51,22 +50,17 @@ class ALS(Estimator[ALSModel], Configurable, _ALSParams, MLReadable["ALS"], Defa
 
     def _fit(self, dataset: DataFrame) -> ALSModel:
         self._check()
-        spark, out = dataset.sparkSession, self.value_of("out")
+        spark, workers, restarts = dataset.sparkSession, self.value_of("numWorkers"), self.value_of("maxRestarts")
         arguments: list[Argument] = ["als", "train", "--data", Rows(self._ratings(dataset), anywhere=True)]
         arguments += self._flags()
-        with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
-            is_shared = out is not None and hadoop.has_scheme(out)
-            local = Path(folder if is_shared else out or folder).absolute()
-            report = run_job(
-                spark,
-                [*arguments, f"--out={out}"] if is_shared else arguments,
-                workers=self.value_of("numWorkers"),
-                max_restarts=self.value_of("maxRestarts"),
-                mirror=None if is_shared else local,
-            )
-            if is_shared:
-                hadoop.download(spark.sparkContext, report["model"].replace("s3://", "s3a://", 1), local / _MODEL_FILE)
-            model = ALSModel(*read_model(local / _MODEL_FILE), self._level("finalStorageLevel"))
+        with run_directory(self.value_of("out")) as (flags, mirror):
+            report = run_job(spark, [*arguments, *flags], workers=workers, max_restarts=restarts, mirror=mirror)
+            if mirror:
+                users, items = read_model(mirror / MODEL_FILE)
+            else:
+                with HadoopFiles(spark).downloaded(hadoop.hadoop_form(report["model"])) as file:
+                    users, items = read_model(file)
+        model = ALSModel(users, items, self._level("finalStorageLevel"))
         model.summary = report
         self._copyValues(model._resetUid(self.uid))  # As in Spark, so that a grid's Params reach the model too.
         return model
@@ -123,4 +117,4 @@ class ALS(Estimator[ALSModel], Configurable, _ALSParams, MLReadable["ALS"], Defa
 
 class _Reader(MLReader[ALS]):
     def load(self, path: str) -> ALS:
-        return restore(ALS(), read_metadata(self, path, ALS))
+        return restore(ALS(), metadata_of(ALS, self.sparkSession, path))

@@ -1,31 +1,29 @@
 """The Transformer that ALS makes, and how it is saved."""
 
-import os
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import pyarrow.parquet
 import pyspark.ml
 from pyspark import StorageLevel
 from pyspark.ml.recommendation import _ALSModelParams
-from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReadable, MLReader, MLWritable, MLWriter
+from pyspark.ml.util import DefaultParamsWriter, MLReadable, MLReader, MLWritable, MLWriter
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql import types as t
 
 from convoy.errors import InputError
-from convoy.spark import als_factors, hadoop
+from convoy.spark import als_factors
 from convoy.spark.als_factors import Factors
+from convoy.spark.broadcasts import Broadcasts
 from convoy.spark.columns import column_of, type_of
+from convoy.spark.hadoop_files import HadoopFiles
 from convoy.spark.params import Configurable, with_accessors
+from convoy.spark.saving import VERSION_KEY, read_metadata, refuse_existing, restore
 
 FORMAT_VERSION = 1
 SPARK_PACKAGE = "org.apache.spark.ml.recommendation"
-
-_Loaded = TypeVar("_Loaded", bound=Configurable)
 
 
 class _Side:
@@ -33,22 +31,16 @@ class _Side:
 
     def __init__(self, factors: Factors, level: StorageLevel) -> None:
         self.factors = factors
+        self.broadcasts = Broadcasts(factors)
         self._level = level
-        self._broadcasts: dict[str, Any] = {}
         self._frames: dict[SparkSession, DataFrame] = {}
-
-    def broadcast(self, spark: SparkSession) -> Any:
-        context = spark.sparkContext
-        if context.applicationId not in self._broadcasts:
-            self._broadcasts[context.applicationId] = context.broadcast(self.factors)
-        return self._broadcasts[context.applicationId]
 
     def places(self, spark: SparkSession) -> DataFrame:
         return spark.range(len(self.factors.ids))
 
     def frame(self, spark: SparkSession) -> DataFrame:
         if spark not in self._frames:
-            shared = self.broadcast(spark)
+            shared = self.broadcasts.to(spark)
 
             def rows(batches: Iterator[Any]) -> Iterator[Any]:
                 for batch in batches:
@@ -130,7 +122,7 @@ class ALSModel(pyspark.ml.Model, Configurable, _ALSModelParams, MLReadable["ALSM
         sides = [(self._users, self.value_of("userCol")), (self._items, self.value_of("itemCol"))]
         (audience, name), (offers, offer_name) = sides if to_users else reversed(sides)
         spark = SparkSession.active() if subset is None else subset.sparkSession
-        own, offered = audience.broadcast(spark), offers.broadcast(spark)
+        own, offered = audience.broadcasts.to(spark), offers.broadcasts.to(spark)
         if subset is None:
             wanted = audience.places(spark)
         else:  # Spark would join the few bytes of distinct ids into one task.
@@ -155,7 +147,7 @@ class ALSModel(pyspark.ml.Model, Configurable, _ALSModelParams, MLReadable["ALSM
         name, drops = self.value_of("predictionCol"), drops_unknown(self)
         if name.lower() in map(str.lower, dataset.columns):
             raise InputError(f"the column {name!r} exists already; drop it, or set predictionCol")
-        users, items = self._users.broadcast(dataset.sparkSession), self._items.broadcast(dataset.sparkSession)
+        users, items = (side.broadcasts.to(dataset.sparkSession) for side in (self._users, self._items))
 
         def predict(user_ids: pd.Series, item_ids: pd.Series) -> pd.Series:
             return pd.Series(als_factors.predict(users.value, items.value, user_ids, item_ids))
@@ -191,41 +183,31 @@ class _Writer(MLWriter):
         self._model = model
 
     def saveImpl(self, path: str) -> None:
-        if hadoop.exists(self.sc, path):
-            raise InputError(f"{path} exists already; write().overwrite().save() replaces it")
+        refuse_existing(self.sparkSession, path)
         model = self._model
         model.userFactors.write.parquet(f"{path}/userFactors")
         model.itemFactors.write.parquet(f"{path}/itemFactors")
-        extra: dict[str, Any] = {"rank": model.rank, "convoyVersion": FORMAT_VERSION}
+        extra: dict[str, Any] = {"rank": model.rank, VERSION_KEY: FORMAT_VERSION}
         if model._users.factors.id_type == model._items.factors.id_type == "int":
             extra["class"] = f"{SPARK_PACKAGE}.ALSModel"
         DefaultParamsWriter.saveMetadata(model, path, self.sc, extra)  # Last, so that half a model is never found.
 
 
-def read_metadata(reader: MLReader[Any], path: str, kind: type) -> dict[str, Any]:
-    """Of an instance of this class, or of Spark's class of the same name."""
-    metadata: dict[str, Any] = DefaultParamsReader.loadMetadata(os.fspath(path), reader.sc)
+def metadata_of(kind: type, spark: SparkSession, path: str) -> dict[str, Any]:
+    """Of a saved instance of this class, or of Spark's class of the same name."""
+    metadata = read_metadata(spark, path, FORMAT_VERSION)
     if metadata["class"] not in (f"{kind.__module__}.{kind.__name__}", f"{SPARK_PACKAGE}.{kind.__name__}"):
         raise InputError(f"{path} holds a {metadata['class']}, not an {kind.__name__}")
-    if (version := metadata.get("convoyVersion", 0)) > FORMAT_VERSION:
-        raise InputError(f"{path} is of version {version}, and this release reads up to {FORMAT_VERSION}")
     return metadata
-
-
-def restore(instance: _Loaded, metadata: dict[str, Any]) -> _Loaded:
-    instance._resetUid(metadata["uid"])
-    DefaultParamsReader.getAndSetParams(instance, metadata)
-    return instance
 
 
 class _Reader(MLReader[ALSModel]):
     def load(self, path: str) -> ALSModel:
-        metadata = read_metadata(self, path, ALSModel)
+        metadata = metadata_of(ALSModel, self.sparkSession, path)
         users, items = (self._factors(f"{path}/{side}Factors", metadata["rank"]) for side in ("user", "item"))
         return restore(ALSModel(users, items), metadata)
 
     def _factors(self, path: str, rank: int) -> Factors:
         """Collecting them would be subject to spark.driver.maxResultSize."""
-        with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
-            hadoop.download(self.sc, path, Path(folder, "factors"))
-            return Factors.of_table(pyarrow.parquet.read_table(Path(folder, "factors")), rank)
+        with HadoopFiles(self.sparkSession).downloaded(path) as folder:
+            return Factors.of_table(pyarrow.parquet.read_table(folder), rank)

@@ -1,5 +1,4 @@
-"""Hands the engine what Spark knows of HDFS and S3, which may be in no file: spark.hadoop.*, for one. And reaches
-them from the driver, as Spark does."""
+"""Hands the engine what Spark knows of HDFS and S3, which may be in no file: spark.hadoop.*, for one."""
 
 import os
 import re
@@ -51,22 +50,6 @@ def has_scheme(path: str) -> bool:
     return re.match(r"[a-z][a-z0-9+-]*:/", path) is not None
 
 
-def _path(context: Any, path: str) -> Any:
-    return context._jvm.org.apache.hadoop.fs.Path(path)
-
-
-def _file_system(context: Any, path: str) -> Any:
-    return _path(context, path).getFileSystem(context._jsc.hadoopConfiguration())
-
-
-def exists(context: Any, path: str) -> bool:
-    return bool(_file_system(context, path).exists(_path(context, path)))
-
-
-def upload(context: Any, local: Path, path: str) -> None:
-    _file_system(context, path).copyFromLocalFile(_path(context, f"file://{local}"), _path(context, path))
-
-
-def download(context: Any, path: str, local: Path) -> None:
-    """A file or a folder."""
-    _file_system(context, path).copyToLocalFile(False, _path(context, path), _path(context, f"file://{local}"), True)
+def hadoop_form(uri: str) -> str:
+    """Of a URI that the engine gave. Hadoop knows S3 only as s3a."""
+    return re.sub("^s3://", "s3a://", uri)

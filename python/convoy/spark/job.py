@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import secrets
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -85,6 +86,16 @@ def run_job(
                 attempt += 1
                 log(f"note: {fault}\nnote: submitting the job again, {attempt} of at most {max_restarts} times")
             await_slots(context, size, log)
+
+
+@contextlib.contextmanager
+def run_directory(out: str | None) -> Iterator[tuple[list[str], Path | None]]:
+    """The flags and the `mirror` that keep a job's run at a URI, on the driver, or else only until the block ends."""
+    if out and hadoop.has_scheme(out):
+        yield [f"--out={out}"], None
+        return
+    with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
+        yield [], Path(out or folder).absolute()
 
 
 class _Shipment:

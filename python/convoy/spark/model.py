@@ -1,7 +1,7 @@
 """The Transformer that a Trainer makes, and how it is saved."""
 
+import contextlib
 import itertools
-import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyspark.ml
 from pyspark import SparkContext
 from pyspark.ml.functions import array_to_vector
-from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReadable, MLReader, MLWritable, MLWriter
+from pyspark.ml.util import DefaultParamsWriter, MLReadable, MLReader, MLWritable, MLWriter
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_type
@@ -21,13 +21,15 @@ from convoy._engine import run_with
 from convoy.errors import InputError
 from convoy.options import PathLike, to_flags
 from convoy.spark import hadoop, scoring
+from convoy.spark.broadcasts import Broadcasts
 from convoy.spark.columns import named, readable, type_of
+from convoy.spark.hadoop_files import HadoopFiles
 from convoy.spark.params import ModelParams
+from convoy.spark.saving import MODEL_FILE, VERSION_KEY, read_metadata, refuse_existing, restore
 from convoy.spark.slots import task_cpus
 from convoy.training import Run
 
 FORMAT_VERSION = 1
-_FILE_NAME = "model.safetensors"
 
 
 class Model(pyspark.ml.Model, ModelParams, MLReadable["Model"], MLWritable):
@@ -40,7 +42,7 @@ class Model(pyspark.ml.Model, ModelParams, MLReadable["Model"], MLWritable):
         """`weights` are the content of a model.safetensors. See `of`."""
         super().__init__()
         self._weights = weights
-        self._broadcasts: dict[str, Any] = {}  # By application. Copies of this model share them.
+        self._broadcasts = Broadcasts(weights)  # Copies of this model share them.
         with scoring.loaded(weights, threads=1) as engine:
             self._results = scoring.standard_results(engine)
             self.classes: list[str] = engine.classes
@@ -55,15 +57,20 @@ class Model(pyspark.ml.Model, ModelParams, MLReadable["Model"], MLWritable):
         if Path(path).is_file() and Path(path).suffix == ".safetensors":
             return cls(Path(path).read_bytes(), **params)
         with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
-            _export(path, Path(folder, _FILE_NAME))
-            return cls(Path(folder, _FILE_NAME).read_bytes(), **params)
+            _export(path, Path(folder, MODEL_FILE))
+            return cls(Path(folder, MODEL_FILE).read_bytes(), **params)
 
     def export(self, output: PathLike) -> dict[str, Any]:
         """Writes .onnx, .prototxt, .caffemodel or .safetensors, to a path on the driver or to a URI."""
+        with self._as_file() as file:
+            return _export(file, output)
+
+    @contextlib.contextmanager
+    def _as_file(self) -> Iterator[Path]:
         with tempfile.NamedTemporaryFile(prefix="convoy-", suffix=".safetensors") as file:
             file.write(self._weights)
             file.flush()
-            return _export(file.name, output)
+            yield Path(file.name)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         wanted = [(self.value_of(name), result) for name, result in self._results.items() if self.value_of(name)]
@@ -82,8 +89,8 @@ class Model(pyspark.ml.Model, ModelParams, MLReadable["Model"], MLWritable):
         shape = self.value_of("inputShape")
         samples = readable(dataset, self.value_of("inputCol"), shape)
         kind = to_arrow_type(type_of(dataset, samples))
-        context = dataset.sparkSession.sparkContext
-        weights, threads, results = self._broadcast(context), task_cpus(context), [result for _, result in wanted]
+        weights, threads = self._broadcasts.to(dataset.sparkSession), task_cpus(dataset.sparkSession.sparkContext)
+        results = [result for _, result in wanted]
 
         def score(batches: Iterator[pd.Series]) -> Iterator[pd.DataFrame]:
             for first in batches:  # An empty partition needs no engine.
@@ -101,11 +108,6 @@ class Model(pyspark.ml.Model, ModelParams, MLReadable["Model"], MLWritable):
         udf: Any = sql.pandas_udf
         scored = dataset.withColumn(f"{self.uid}_scores", udf(score, scoring.schema_of(results))(samples))
         return scored.select(*map(named, dataset.columns), *added)
-
-    def _broadcast(self, context: SparkContext) -> Any:
-        if context.applicationId not in self._broadcasts:
-            self._broadcasts[context.applicationId] = context.broadcast(self._weights)
-        return self._broadcasts[context.applicationId]
 
     def write(self) -> MLWriter:
         return _Writer(self)
@@ -130,28 +132,17 @@ class _Writer(MLWriter):
         self._model = model
 
     def saveImpl(self, path: str) -> None:  # noqa: N802
-        if hadoop.exists(self.sc, path):
-            raise InputError(f"{path} exists already; write().overwrite().save() replaces it")
-        with tempfile.NamedTemporaryFile() as file:
-            file.write(self._model._weights)
-            file.flush()
-            hadoop.upload(self.sc, Path(file.name), f"{path}/{_FILE_NAME}")
+        refuse_existing(self.sparkSession, path)
+        with self._model._as_file() as file:
+            HadoopFiles(self.sparkSession).upload(file, f"{path}/{MODEL_FILE}")
         # It comes last, so that a model without its weights is never found.
-        DefaultParamsWriter.saveMetadata(self._model, path, self.sc, {"convoyVersion": FORMAT_VERSION})
+        DefaultParamsWriter.saveMetadata(self._model, path, self.sc, {VERSION_KEY: FORMAT_VERSION})
 
 
 class _Reader(MLReader[Model]):
     def load(self, path: str) -> Model:
-        path = os.fspath(path)
-        metadata = DefaultParamsReader.loadMetadata(path, self.sc)
-        if (version := metadata.get("convoyVersion")) is None:
+        metadata = read_metadata(self.sparkSession, path, FORMAT_VERSION)
+        if VERSION_KEY not in metadata:
             raise InputError(f"{path} holds a {metadata['class']}, not a Model of Convoy's")
-        if version > FORMAT_VERSION:
-            raise InputError(f"{path} is of version {version}, and this release reads up to {FORMAT_VERSION}")
-        with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
-            copy = Path(folder, _FILE_NAME)
-            hadoop.download(self.sc, f"{path}/{_FILE_NAME}", copy)
-            model = Model(copy.read_bytes())
-        model._resetUid(metadata["uid"])
-        DefaultParamsReader.getAndSetParams(model, metadata)
-        return model
+        with HadoopFiles(self.sparkSession).downloaded(f"{path}/{MODEL_FILE}") as file:
+            return restore(Model(file.read_bytes()), metadata)

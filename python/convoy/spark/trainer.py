@@ -1,6 +1,5 @@
 """The Estimator."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,10 @@ from convoy.options import flag_of, to_flags
 from convoy.spark import hadoop
 from convoy.spark.columns import named, readable, type_of
 from convoy.spark.dealing import Rows
-from convoy.spark.job import Argument, run_job
+from convoy.spark.job import Argument, run_directory, run_job
 from convoy.spark.model import Model
 from convoy.spark.params import OPTIONS, ModelParams, param, with_accessors, with_train_options
+from convoy.spark.saving import MODEL_FILE
 from convoy.training import Run
 
 _FILE_OPTIONS = ("solver", "net", "model", "weights", "val")
@@ -30,7 +30,7 @@ def _file_argument(value: str | list[str]) -> Argument:
     names = value if isinstance(value, list) else [value] if Path(value).exists() else value.split(",")
     paths = [Path(name) for name in names]
     # A run directory has far more than is needed, and a folder may well be called after a built-in net.
-    paths = [path / "model.safetensors" if (path / "run.json").exists() else path for path in paths]
+    paths = [path / MODEL_FILE if (path / "run.json").exists() else path for path in paths]
     return paths if all(name and Path(name).exists() for name in names) else ",".join(names)
 
 
@@ -38,7 +38,7 @@ def _metrics_log(spark: SparkSession, out: str) -> str:
     if not hadoop.has_scheme(out):
         return Path(out, "metrics.jsonl").read_text("utf-8")
     try:
-        lines = spark.read.text(f"{out.replace('s3://', 's3a://', 1)}/metrics.jsonl", wholetext=True).collect()
+        lines = spark.read.text(f"{hadoop.hadoop_form(out)}/metrics.jsonl", wholetext=True).collect()
     except Exception as error:  # Whatever Hadoop lacks, the model has been trained.
         to_stderr(f"note: the summary has no history, since Spark cannot read {out}: {str(error).splitlines()[0]}")
         return ""
@@ -78,17 +78,10 @@ class Trainer(Estimator[Model], ModelParams, DefaultParamsReadable["Trainer"], D
                 arguments += [flag_of(name), options.pop(name) if is_built_in else _file_argument(options.pop(name))]
         arguments += to_flags(options)
 
-        spark = dataset.sparkSession
-        with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
-            is_shared = out is not None and hadoop.has_scheme(out)
-            report = run_job(
-                spark,
-                [*arguments, f"--out={out}"] if is_shared else arguments,
-                workers=workers,
-                files=self.value_of("files"),
-                max_restarts=restarts,
-                mirror=None if is_shared else Path(out or folder).absolute(),
-            )
+        spark, files = dataset.sparkSession, self.value_of("files")
+        with run_directory(out) as (flags, mirror):
+            arguments += flags
+            report = run_job(spark, arguments, workers=workers, files=files, max_restarts=restarts, mirror=mirror)
             model = Model.of(report["model"])
             model.summary = Run.of(report, _metrics_log(spark, report["out"]))
         self._copyValues(model)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from convoy import InputError, RunError
+from convoy.errors import InputError, RunError
 
 
 class HadoopFiles:
@@ -56,6 +57,19 @@ class HadoopFiles:
         with self._open(source) as (system, name):
             content = system.open(name)
             self._replace(target, lambda stream: self._hadoop.io.IOUtils.copyBytes(content, stream, 1 << 20, True))
+
+    def upload(self, local: Path, uri: str) -> None:
+        with self._open(uri) as (system, name):
+            system.copyFromLocalFile(self._hadoop.fs.Path(f"file://{local}"), name)
+
+    @contextmanager
+    def downloaded(self, uri: str) -> Iterator[Path]:
+        """A temporary copy of a file or a folder."""
+        with tempfile.TemporaryDirectory(prefix="convoy-") as folder:
+            local = Path(folder, "copy")
+            with self._open(uri) as (system, name):
+                system.copyToLocalFile(False, name, self._hadoop.fs.Path(f"file://{local}"), True)
+            yield local
 
     def _replace(self, uri: str, fill: Callable[[Any], object]) -> None:
         """The name never stands for a part of the content."""
