@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from arguments import fashion_mnist_flags
 from program import PRECISIONS, ROOT, convoy
 
 # By the script that asks for it: a flag, its values, and what all runs share.
@@ -63,12 +64,7 @@ def main() -> None:
         net = Path(scratch, "net.prototxt")
         net.write_text(describe_net())
         job = ["--net", net, "--epochs", args.epochs, *shared, *(f"--set={setting}" for setting in SETTINGS)]
-        job += [
-            "--data",
-            args.folder / "train-images-idx3-ubyte.gz",
-            "--val",
-            args.folder / "t10k-images-idx3-ubyte.gz",
-        ]
+        job += fashion_mnist_flags(args.folder)
         for choice in choices:
             accuracies = []
             for seed in range(args.seeds):

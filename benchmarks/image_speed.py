@@ -14,10 +14,10 @@ from pathlib import Path
 
 import report
 import torch_images
+from arguments import positive
 from contenders import Job
 from photos import write_photos
 from program import ROOT, convoy
-from speed import positive
 
 NET = "resnet50"
 BATCH = 16

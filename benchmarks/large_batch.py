@@ -11,6 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from arguments import fashion_mnist_flags
 from program import convoy
 
 MARGIN = 1.0  # Points of accuracy.
@@ -33,7 +34,7 @@ LARGE = Recipe("LARS, warm-up", 1024, 0.5, ("type=LARS", "trust_coefficient=0.02
 def accuracy(recipe: Recipe, rate: float, seed: int, args: argparse.Namespace) -> float:
     """On the test images after the last epoch, in percent; NaN if the run diverged."""
     job = ["--net", "lenet", "--mean", 73, "--std", 90, "--epochs", args.epochs, "--global-batch", recipe.batch]
-    job += ["--data", args.folder / "train-images-idx3-ubyte.gz", "--val", args.folder / "t10k-images-idx3-ubyte.gz"]
+    job += fashion_mnist_flags(args.folder)
     job += [f"--set={field}" for field in (*COMMON, *recipe.fields, f"base_lr={rate}")]
     with tempfile.TemporaryDirectory() as out:
         result = convoy("train", *job, "--seed", seed, "--threads", args.threads, "--out", out, may_diverge=True)

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import report
+from arguments import positive
 from contenders import Convoy, Job, try_modes
 from program import PRECISIONS, ROOT
 
@@ -35,12 +36,6 @@ def race(job: Job, rounds: int, *, one_thread: bool) -> report.Record:
                 if contender:
                     contender.take_turn()
     return report.describe_net(ours, peers, single, in_fp32)
-
-
-def positive(text: str) -> int:
-    if (value := int(text)) < 1:
-        raise argparse.ArgumentTypeError(f"{value} is not positive")
-    return value
 
 
 def parse_arguments() -> argparse.Namespace:

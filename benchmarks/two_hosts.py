@@ -2,8 +2,6 @@
 
 import argparse
 import contextlib
-import itertools
-import os
 import statistics
 import subprocess
 import sys
@@ -12,25 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, override
 
+from arguments import positive
 from contenders import Contender, Job, PyTorch, try_modes
-from hosts import Cluster, cluster
+from hosts import Cluster
+from pinned_hosts import PORTS, bench_on, joined_hosts, torch_ranks
 from program import convoy
-from speed import positive
 
 NETS = ("resnet50", "vgg16")
 MIN_STEPS = 5  # The hosts' speeds drift apart from step to step, which a median of two would not show.
-PORTS = itertools.count(29500)  # In namespaces of our own, all are free.
-
-
-@contextlib.contextmanager
-def joined_hosts(count: int, gbps: float) -> Iterator[Cluster]:
-    with cluster(count, f"{round(1000 * gbps)}mbit", pinned=True) as hosts:
-        os.environ.update(hosts.env)
-        yield hosts
-
-
-def bench_on(hosts: Cluster, *arguments: object) -> dict[str, Any]:
-    return convoy("bench", *arguments, "--hosts", hosts.names, under=hosts[0].prefix)
 
 
 class Connected(Contender):
@@ -88,13 +75,6 @@ class BesideAStream(Unconnected):
         if self._hosts[0].sent() - before < rate:
             sys.exit("the stream did not cross the link")
         return result
-
-
-def torch_ranks(hosts: Cluster) -> list[list[str]]:
-    job = [f"WORLD_SIZE={len(hosts)}", f"MASTER_ADDR={hosts[0].address}", f"MASTER_PORT={next(PORTS)}"]
-    return [
-        [*host.prefix, "env", *job, f"RANK={i}", f"GLOO_SOCKET_IFNAME={host.interface}"] for i, host in enumerate(hosts)
-    ]
 
 
 def race(job: Job, hosts: Cluster, rounds: int) -> Iterator[str]:

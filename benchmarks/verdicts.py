@@ -2,7 +2,6 @@
 
 import argparse
 import statistics
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -11,7 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hosts import cluster
+from arguments import work_folder
+from pinned_hosts import joined_hosts
 from plantings import Job
 from program import convoy
 
@@ -93,7 +93,7 @@ class Trials:
         """The run's samples a second, and its report."""
         stem = "".join(letter if letter.isalnum() else "-" for letter in f"{name} {more}")
         out = Path(tempfile.mkdtemp(prefix=stem, dir=self.folder))
-        with cluster(2, pinned=True) as hosts, ExitStack() as stack:
+        with joined_hosts(2) as hosts, ExitStack() as stack:
             job = Job(hosts, self.folder, stack)
             plant(job)
             speed = job.run(out, self.seconds, more)
@@ -134,18 +134,14 @@ class Trials:
 def main() -> None:
     parts = ("causes", "others", "gains")
     parser = argparse.ArgumentParser(prog="benchmarks/verdicts", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"default: {' '.join(parts)}")
+    parser.add_argument("parts", nargs="*", choices=parts, metavar="PART", help=f"default: {' '.join(parts)}")
     parser.add_argument("--seconds", type=float, default=5, help="of a run; thrice for a gain (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=1, help="of each gain (default: %(default)s)")
     parser.add_argument("--only", default="", metavar="TEXT", help="only plantings whose names have this")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the runs there")
     args = parser.parse_args()
-    if unknown := set(args.parts) - set(parts):
-        sys.exit(f"there is no part {unknown.pop()}; there are {', '.join(parts)}")
 
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = (args.keep or Path(scratch)).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
+    with work_folder(args.keep) as folder:
         trials = Trials(folder, args.seconds, args.only)
         for part in args.parts or parts:
             if part == "gains":

@@ -1,13 +1,14 @@
 """Scores the verdicts on PyTorch DDP and on Spark's ALS under `convoy watch`, with a fault and without."""
 
 import argparse
+import json
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from hosts import cluster
+from arguments import work_folder
+from pinned_hosts import joined_hosts, torch_ranks
 from program import PROGRAM, convoy
 
 HERE = Path(__file__).resolve().parent
@@ -21,23 +22,21 @@ def show(name: str, folders: str, expected: str) -> None:
     print(f"| {name} | {said} | {'yes' if report['bottleneck'] == expected else 'NO'} |", flush=True)
 
 
-def watch_ddp(out: Path, rate: str | None, steps: int, net: str = "lenet", batch: int = 256) -> tuple[str, str]:
-    """Returns the hosts' folders, as `report` takes them, and what the first rank answered."""
+def watch_ddp(out: Path, gbps: float | None, steps: int, net: str = "lenet", batch: int = 256) -> tuple[str, float]:
+    """Returns the hosts' folders, as `report` takes them, and the milliseconds of the first rank's step."""
     worker = [sys.executable, str(HERE / "torch_worker.py"), "--net", net, "--batch", str(batch), "--threads", "1"]
-    with cluster(2, rate, pinned=True) as hosts:
-        ranks = []
-        for rank, host in enumerate(hosts):
-            job = {"WORLD_SIZE": "2", "RANK": str(rank), "MASTER_ADDR": hosts[0].address, "MASTER_PORT": "29500"}
-            ranks.append(
-                subprocess.Popen(
-                    [*host.prefix, PROGRAM, "watch", "--out", str(out / host.name), "--", *worker],
-                    env=os.environ | job | {"GLOO_SOCKET_IFNAME": host.interface},
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                    text=True,
-                )
+    with joined_hosts(2, gbps) as hosts:
+        folders = [str(out / host.name) for host in hosts]
+        ranks = [
+            subprocess.Popen(
+                [*words, PROGRAM, "watch", "--out", folder, "--", *worker],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
             )
+            for words, folder in zip(torch_ranks(hosts), folders, strict=True)
+        ]
         for process in ranks:
             if process.stdin:
                 with process.stdin as requests:
@@ -45,7 +44,7 @@ def watch_ddp(out: Path, rate: str | None, steps: int, net: str = "lenet", batch
         answers = [process.stdout.read() for process in ranks if process.stdout]
         if any([process.wait() for process in ranks]):  # noqa: C419  (All are waited for.)
             sys.exit("DDP failed")
-        return ",".join(str(out / host.name) for host in hosts), answers[0]
+        return ",".join(folders), json.loads(answers[0])["step_ms"]
 
 
 def watch_spark(out: Path, heap: str, size: list[str]) -> None:
@@ -86,13 +85,12 @@ def main() -> None:
     args = parser.parse_args()
 
     print("| Watched | Verdict | Cause | Share | Right |\n|---|---|---|---:|---|")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = (args.keep or Path(scratch)).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
+    with work_folder(args.keep) as folder:
         if "ddp" in (args.parts or ["ddp"]):
-            for rate, steps in (None, 60), ("100mbit", 40), ("30mbit", 15):
-                folders, _ = watch_ddp(folder / f"ddp-{rate}", rate, steps)
-                show(f"DDP, link {rate or 'unlimited'}", folders, "network" if rate else "compute")
+            for gbps, steps in (None, 60), (0.1, 40), (0.03, 15):
+                folders, _ = watch_ddp(folder / f"ddp-{gbps}", gbps, steps)
+                link = f"of {gbps} Gbit/s" if gbps else "unlimited"
+                show(f"DDP, link {link}", folders, "network" if gbps else "compute")
         if "spark" in (args.parts or ["spark"]):
             score_spark(folder, args.heaps, args.size)
 
