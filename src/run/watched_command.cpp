@@ -14,8 +14,6 @@
 namespace convoy {
 namespace {
 
-constexpr int kSignalledStatus = 128;
-
 pid_t spawn(std::vector<std::string>& words, bool output_to_errors, const sigset_t& mask) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -71,7 +69,7 @@ std::optional<int> WatchedCommand::status() const {
   siginfo_t end{};
   if (!process_ || waitid(P_PID, *process_, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid == 0)
     return std::nullopt;
-  return end.si_code == CLD_EXITED ? end.si_status : kSignalledStatus + end.si_status;
+  return end.si_code == CLD_EXITED ? end.si_status : status_after_signal(end.si_status);
 }
 
 std::optional<int> WatchedCommand::wait(double seconds) {

@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <ranges>
 
+#include "data/sources/words.h"
 #include "run/run_directory.h"
 #include "storage/files.h"
 
@@ -23,11 +23,7 @@ std::string score_key(const std::string& name) { return "best.score." + name; }
 template <typename Number>
 std::optional<Number> number_at(const Metadata& metadata, const std::string& key) {
   const auto found = metadata.find(key);
-  if (found == metadata.end()) return std::nullopt;
-  const std::string& text = found->second;
-  Number number{};
-  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) return std::nullopt;
-  return number;
+  return found != metadata.end() ? as_number<Number>(found->second) : std::nullopt;
 }
 
 }  // namespace

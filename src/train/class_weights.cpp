@@ -2,7 +2,6 @@
 #include "data/sources/words.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <ranges>
 
@@ -41,17 +40,10 @@ std::vector<float> balance_tags(const LabelSurvey& survey, int64_t tags) {
   return weights;
 }
 
-template <typename Number>
-std::optional<Number> parse(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
 int64_t class_named(std::string_view name, const Labels::Choice& choice) {
   const std::vector<std::string>& names = choice.task.classes;
   if (const auto found = std::ranges::find(names, name); found != names.end()) return found - names.begin();
-  const std::optional<int64_t> number = parse<int64_t>(name);
+  const std::optional<int64_t> number = as_number<int64_t>(name);
   if (!number || *number < 0 || *number >= choice.count) throw InputError("there is no class {:?}", name);
   return *number;
 }
@@ -62,7 +54,7 @@ std::vector<float> listed_weights(std::string_view text, const Labels::Choice& c
   for (const auto part : std::views::split(text, ',')) {
     const std::string_view item(part.begin(), part.end());
     const size_t equals = item.rfind('=');
-    const std::optional<float> weight = parse<float>(trimmed(item.substr(equals + 1)));
+    const std::optional<float> weight = as_number<float>(trimmed(item.substr(equals + 1)));
     if (!weight || !std::isfinite(*weight) || *weight < 0 || by_name != (equals != std::string_view::npos)) {
       throw InputError("give \"balanced\", a number for each class, or CLASS=WEIGHT,...; not {:?}", item);
     }

@@ -1,11 +1,11 @@
 #include "als/ratings/ids.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <ranges>
 
 #include "core/error.h"
+#include "data/sources/words.h"
 
 namespace convoy::als {
 namespace {
@@ -28,9 +28,7 @@ void sort_distinct(std::vector<T>& ids) {
 
 std::optional<int64_t> plain_integer(std::string_view text) {
   if ((text.starts_with('0') && text.size() > 1) || text.starts_with("-0")) return std::nullopt;
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+  return as_number<int64_t>(text);
 }
 
 Ids::Ids(std::vector<int64_t> integers, std::vector<std::string_view> texts) {
