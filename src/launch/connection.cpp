@@ -9,13 +9,13 @@
 #include <array>
 #include <cctype>
 #include <cmath>
-#include <cstdlib>
 #include <iterator>
 #include <sstream>
 #include <tuple>
 #include <utility>
 
 #include "launch/agent.h"
+#include "storage/environment.h"
 
 namespace convoy {
 namespace {
@@ -38,8 +38,7 @@ std::string shell_word(std::string_view text) {
 }
 
 std::vector<std::string> remote_shell(double timeout) {
-  const char* chosen = std::getenv("CONVOY_SSH");
-  std::istringstream text(chosen != nullptr ? chosen : "");
+  std::istringstream text(environment::variable("CONVOY_SSH"));
   std::vector<std::string> words(std::istream_iterator<std::string>(text), {});
   if (!words.empty()) return words;
   return {"ssh", "-T", "-x", "-oBatchMode=yes", fmt::format("-oConnectTimeout={:.0f}", std::ceil(timeout))};

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <cstdlib>
 #include <ranges>
 
 #include "core/error.h"
 #include "core/range.h"
 #include "launch/network.h"
 #include "launch/options.h"
+#include "storage/environment.h"
 
 namespace convoy {
 namespace {
@@ -101,7 +101,7 @@ size_t host_of(const std::vector<Host>& hosts, int rank) {
 }
 
 std::string host_name() {
-  if (const char* given = std::getenv("CONVOY_HOST"); given != nullptr && *given != '\0') return given;
+  if (std::string given = environment::variable("CONVOY_HOST"); !given.empty()) return given;
   utsname system{};
   uname(&system);
   return system.nodename;

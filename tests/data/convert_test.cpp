@@ -9,7 +9,8 @@ using Converting = SampleFixture;
 
 TEST_F(Converting, RefusesValuesThatTheFirstSamplesTypeCannotHold) {
   with_samples(R"(
-    cases = {"fits": ("u1", 255), "large": ("u1", 256), "negative": ("u1", -1), "part": ("i2", 0.5), "wide": ("i2", 40000)}
+    cases = {"fits": ("u1", 255), "large": ("u1", 256), "negative": ("u1", -1),
+             "part": ("i2", 0.5), "wide": ("i2", 40000)}
     for name, (kind, value) in cases.items():
         put(f"{name}/a/0.npy", npy(np.array([1, 2], kind)))
         put(f"{name}/a/1.npy", npy(np.array([3, value], "f4")))

@@ -9,66 +9,40 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "storage/wire_reader.h"
 
 namespace convoy {
 namespace {
 
 constexpr size_t kMaxFeatures = 1 << 16;
+constexpr std::string_view kComplaint = "it is not a tf.train.Example";
 
-enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+using Field = WireReader::Field;
 
-[[noreturn]] void refuse() { throw InputError("it is not a tf.train.Example"); }
+[[noreturn]] void refuse() { throw InputError("{}", kComplaint); }
 
-std::string_view take(std::string_view& bytes, uint64_t count) {
-  if (count > bytes.size()) refuse();
-  const std::string_view taken = bytes.substr(0, count);
-  bytes.remove_prefix(count);
-  return taken;
-}
-
-uint64_t take_varint(std::string_view& bytes) {
-  uint64_t value = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<uint8_t>(take(bytes, 1)[0]);
-    value |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return value;
-  }
-  refuse();
-}
-
-std::string_view take_value(std::string_view& bytes, uint64_t type) {
-  if (type == kDelimited) return take(bytes, take_varint(bytes));
-  if (type == kFixed32 || type == kFixed64) return take(bytes, type == kFixed32 ? 4 : 8);
-  if (type != kVarint) refuse();
-  const std::string_view before = bytes;
-  take_varint(bytes);
-  return before.substr(0, before.size() - bytes.size());
-}
-
-/// Calls `visit(number, value)` for each field. A packed run of numbers and a single one look alike to it.
 void for_each_field(std::string_view message, const auto& visit) {
-  while (!message.empty()) {
-    const uint64_t tag = take_varint(message);
-    if (tag >> 3 == 0) refuse();
-    visit(tag >> 3, take_value(message, tag & 7));
-  }
+  for (WireReader reader(message, kComplaint); !reader.at_end();) visit(reader.take_field());
 }
 
+/// Calls `visit` with the bytes of each field 1. A packed run of floats and a single one look alike to it.
 void for_each_value(std::string_view message, const auto& visit) {
-  for_each_field(message, [&](uint64_t number, std::string_view value) {
-    if (number == 1) visit(value);
+  for_each_field(message, [&](const Field& field) {
+    if (field.number != 1) return;
+    if (field.type == WireReader::Type::varint) refuse();
+    visit(field.payload);
   });
 }
 
 Feature parse_entry(std::string_view entry) {
   Feature feature;
-  for_each_field(entry, [&](uint64_t number, std::string_view value) {
-    if (number == 1) feature.name = value;
-    if (number != 2) return;
-    for_each_field(value, [&](uint64_t kind, std::string_view list) {
-      if (kind > static_cast<uint64_t>(Feature::Kind::integers)) return;
-      feature.kind = static_cast<Feature::Kind>(kind);
-      feature.list = list;
+  for_each_field(entry, [&](const Field& field) {
+    if (field.number == 1) feature.name = field.payload;
+    if (field.number != 2) return;
+    for_each_field(field.payload, [&](const Field& list) {
+      if (list.number > static_cast<uint64_t>(Feature::Kind::integers)) return;
+      feature.kind = static_cast<Feature::Kind>(list.number);
+      feature.list = list.payload;
     });
   });
   return feature;
@@ -97,8 +71,12 @@ std::vector<float> Feature::floats() const {
 std::vector<int64_t> Feature::integers() const {
   std::vector<int64_t> values;
   if (kind != Kind::integers) return values;
-  for_each_value(list, [&](std::string_view run) {
-    while (!run.empty()) values.push_back(static_cast<int64_t>(take_varint(run)));
+  for_each_field(list, [&](const Field& field) {
+    if (field.number != 1) return;
+    if (field.type == WireReader::Type::varint) values.push_back(static_cast<int64_t>(field.integer));
+    for (WireReader run(field.payload, kComplaint); !run.at_end();) {
+      values.push_back(static_cast<int64_t>(run.take_varint()));
+    }
   });
   return values;
 }
