@@ -1,6 +1,7 @@
 #include "cli/diagnosis_json.h"
 
 #include "core/names.h"
+#include "launch/resources.h"
 
 namespace convoy::cli {
 namespace {
@@ -17,7 +18,6 @@ Json finding_as_json(const Finding& finding) {
 }
 
 Json spark_as_json(const SparkLog& log) {
-  const auto megabytes = [](int64_t bytes) { return static_cast<double>(bytes) / (1 << 20); };
   const auto stage_as_json = [&](const SparkStage& stage) {
     return Json::object({{"id", stage.id},
                          {"attempt", stage.attempt},
@@ -28,9 +28,9 @@ Json spark_as_json(const SparkLog& log) {
                          {"failed_tasks", stage.work.failed},
                          {"task_s", stage.work.seconds},
                          {"gc_s", stage.work.gc},
-                         {"spill_mb", megabytes(stage.work.spilled_bytes)},
-                         {"shuffle_read_mb", megabytes(stage.work.shuffle_read_bytes)},
-                         {"shuffle_write_mb", megabytes(stage.work.shuffle_write_bytes)},
+                         {"spill_mb", mebibytes(stage.work.spilled_bytes)},
+                         {"shuffle_read_mb", mebibytes(stage.work.shuffle_read_bytes)},
+                         {"shuffle_write_mb", mebibytes(stage.work.shuffle_write_bytes)},
                          {"skew", stage.skew()}});
   };
   return Json::object(

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "advise/verdict/figures.h"
+#include "advise/figures.h"
 #include "cli/console.h"
 #include "cli/json.h"
 #include "cli/printable.h"
@@ -118,13 +118,12 @@ std::string links_as_text(const std::vector<Link>& links) {
 }
 
 Json links_as_json(const std::vector<Link>& links) {
-  constexpr double kGbitInByte = 8e-9;
   constexpr size_t kBurstsListed = 100;
   const auto burst_as_json = [](const Burst& burst) {
     return Json::object({{"start_s", burst.begin},
                          {"ms", 1000 * (burst.end - burst.begin)},
-                         {"mb", burst.bytes / (1 << 20)},
-                         {"peak_gbps", kGbitInByte * burst.peak}});
+                         {"mb", burst.bytes / kMebibyte},
+                         {"peak_gbps", burst.peak / kGigabit}});
   };
   std::vector<Json> objects;
   objects.reserve(links.size());
@@ -133,8 +132,8 @@ Json links_as_json(const std::vector<Link>& links) {
     const std::span latest = std::span(summary.bursts).last(std::min(kBurstsListed, summary.bursts.size()));
     objects.push_back(Json::object({{"name", link.name},
                                     {"kind", name_of(link.kind)},
-                                    {"mean_gbps", kGbitInByte * summary.mean},
-                                    {"peak_gbps", kGbitInByte * summary.peak},
+                                    {"mean_gbps", summary.mean / kGigabit},
+                                    {"peak_gbps", summary.peak / kGigabit},
                                     {"bursts", summary.bursts.size()},
                                     {"burst_ms", 1000 * summary.length},
                                     {"latest_bursts", array_of(latest, burst_as_json)},

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "advise/figures.h"
 #include "advise/report_files.h"
-#include "advise/verdict/figures.h"
 #include "cli/command.h"
 #include "cli/printable.h"
 #include "core/names.h"
@@ -110,7 +110,7 @@ Report run(const Arguments& arguments, Collective& /*ranks*/, Console& console) 
     page = write_plan_page(plan, out.empty() ? *folder : path_of(out), !out.empty(), console.notifier());
 
   Json json = outlook_as_json(outlooks.back());
-  json.add("gradient_mb", plan.workload.gradient_bytes() / (1 << 20));
+  json.add("gradient_mb", plan.workload.gradient_bytes() / kMebibyte);
   std::string text = fmt::format("job    {}\n", describe(plan.workload));
   for (const Outlook& outlook : outlooks) text += outlook_as_text(outlook) + '\n';
   text += curves_as_text(outlooks);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "advise/figures.h"
 #include "cli/diagnosis_json.h"
 #include "cli/sweep_json.h"
 
@@ -20,7 +21,7 @@ Json port_as_json(const PortLoad& load) {
                        {"pauses_received", load.if_logged(PortCounter::paused, load.paused)},
                        {"pauses_sent", load.if_logged(PortCounter::pausing, load.pausing)},
                        {"peak_queue", load.if_logged(PortCounter::queued, load.peak_queue)},
-                       {"peak_gbps", load.if_logged(PortCounter::sent, load.peak_sent * 8e-9)}});
+                       {"peak_gbps", load.if_logged(PortCounter::sent, load.peak_sent / kGigabit)}});
 }
 
 Json switch_as_json(const Congestion& congestion) {

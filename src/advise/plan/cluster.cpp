@@ -4,12 +4,11 @@
 #include <cmath>
 #include <map>
 
+#include "advise/figures.h"
 #include "advise/toml_table.h"
 
 namespace convoy::plan {
 namespace {
-
-constexpr double kGigabit = 1e9 / 8;
 
 /// A number of the file.
 struct Figure {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <set>
 
-#include "advise/verdict/figures.h"
+#include "advise/figures.h"
 #include "core/plural.h"
 
 namespace convoy::plan {

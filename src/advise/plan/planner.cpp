@@ -1,5 +1,6 @@
 #include "advise/plan/planner.h"
 
+#include "advise/figures.h"
 #include "advise/subject.h"
 #include "storage/uri.h"
 #include "train/benchmark.h"
@@ -7,9 +8,6 @@
 
 namespace convoy::plan {
 namespace {
-
-constexpr double kMebibyte = 1 << 20;
-constexpr double kGigabit = 1e9 / 8;
 
 /// Without a record. Its step is zero if the flags do not give it.
 std::optional<Workload> stated_workload(const PlanRequest& request, const Request& job, const Notify& notify) {

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "advise/figures.h"
 #include "record/samples.h"
 
 namespace convoy {
@@ -85,8 +86,8 @@ std::string list_signs(const PortLoad& load) {
   if (load.peak_queue > 0) signs.push_back(fmt::format("a queue of up to {:.0f}", load.peak_queue));
   if (load.peak_sent > 0) {
     const std::optional<double> share = load.utilization();
-    signs.push_back(fmt::format("up to {:.3g} Gbit/s out{}", load.peak_sent * 8e-9,
-                                share ? fmt::format(", {:.0f}% of its speed", 100 * *share) : ""));
+    signs.push_back(fmt::format("up to {:.3g} Gbit/s out{}", load.peak_sent / kGigabit,
+                                share ? fmt::format(", {} of its speed", percent(*share)) : ""));
   }
   return fmt::format("{}{}: {}.", load.port.label(), load.queue.empty() ? "" : ", in queue " + load.queue,
                      fmt::join(signs, ", "));

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "advise/figures.h"
 #include "advise/tune/preset.h"
 #include "core/thread_budget.h"
 
@@ -15,7 +16,6 @@ namespace {
 using enum Bottleneck;
 using Settings = std::map<std::string, std::string>;
 
-constexpr double kMebibyte = 1 << 20;
 /// Of a node's memory. Spark adds a tenth to each heap, and the system needs the rest.
 constexpr double kHeapShare = 0.7;
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "advise/figures.h"
 #include "advise/tune/standings.h"
-#include "advise/verdict/figures.h"
 #include "core/names.h"
 #include "core/plural.h"
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string_view>
 
-#include "advise/verdict/figures.h"
+#include "advise/figures.h"
 #include "core/names.h"
 
 namespace convoy {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "advise/verdict/figures.h"
+#include "advise/figures.h"
 
 namespace convoy {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "advise/verdict/figures.h"
+#include "advise/figures.h"
 #include "record/bursts.h"
 
 namespace convoy {

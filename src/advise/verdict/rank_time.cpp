@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "advise/verdict/figures.h"
+#include "advise/figures.h"
 
 namespace convoy {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <string>
 
+#include "advise/figures.h"
 #include "advise/verdict/accounts.h"
-#include "advise/verdict/figures.h"
 
 namespace convoy {
 namespace {

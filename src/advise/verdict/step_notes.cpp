@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "advise/verdict/figures.h"
+#include "advise/figures.h"
 #include "advise/verdict/link_load.h"
 #include "advise/verdict/step_model.h"
 #include "core/names.h"

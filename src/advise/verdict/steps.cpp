@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
+#include "advise/figures.h"
 #include "advise/verdict/accounts.h"
-#include "advise/verdict/figures.h"
 #include "advise/verdict/rank_time.h"
 #include "advise/verdict/step_notes.h"
 #include "core/plural.h"

@@ -2,8 +2,8 @@
 #include <ranges>
 #include <vector>
 
+#include "advise/figures.h"
 #include "advise/verdict/accounts.h"
-#include "advise/verdict/figures.h"
 #include "advise/verdict/hardships.h"
 #include "advise/verdict/link_load.h"
 

@@ -1,4 +1,4 @@
-#include "advise/verdict/figures.h"
+#include "advise/figures.h"
 
 #include <fmt/format.h>
 

@@ -6,6 +6,10 @@
 
 namespace convoy {
 
+// In bytes.
+inline constexpr double kGigabit = 1e9 / 8;
+inline constexpr double kMebibyte = 1 << 20;
+
 /// Formats as "41%".
 std::string percent(double share);
 /// Formats as "180 ms", "2.4 s" or "35 min".
