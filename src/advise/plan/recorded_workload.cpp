@@ -5,17 +5,13 @@
 #include <span>
 
 #include "advise/plan/workload.h"
+#include "advise/record_queries.h"
 #include "core/names.h"
 #include "graph/factor_exchange.h"
 #include "record/statistics.h"
 
 namespace convoy::plan {
 namespace {
-
-std::string setting_of(const Record& record, const std::string& name) {
-  const auto found = record.job.settings.find(name);
-  return found != record.job.settings.end() ? found->second : "";
-}
 
 /// All but the first, which fills the caches.
 std::span<const StepWindow> warm_windows(const RankRecord& rank) {
@@ -42,11 +38,8 @@ std::optional<double> measure_jitter(const Record& record) {
 
 /// For each count of bytes at which a bucket ends, the median time from then until the last bucket was ready.
 std::map<int64_t, double> leads_of(const std::vector<Bucket>& buckets) {
-  std::map<int64_t, std::vector<Bucket>> steps;
-  for (const Bucket& bucket : buckets) steps[bucket.iteration].push_back(bucket);
-  if (steps.size() > 1) steps.erase(steps.begin());  // It may lack its first buckets.
   std::map<int64_t, std::vector<std::pair<double, double>>> samples;
-  for (const auto& [iteration, step] : steps) {
+  for (const std::vector<Bucket>& step : buckets_by_step(buckets)) {
     int64_t bytes = 0;
     for (const Bucket& bucket : step) samples[bytes += bucket.bytes].emplace_back(step.back().ready - bucket.ready, 1);
   }
@@ -73,12 +66,10 @@ double time_gradients(Workload& workload, const Record& record) {
 }
 
 Stack stack_of(const Record& record) {
-  const bool is_gpu = setting_of(record, "device") == "gpu";
+  const bool is_gpu = is_on_gpu(record);
   Stack stack = is_gpu ? typical_gpu_stack() : cpu_stack(std::max(1, record.ranks.front().threads));
   stack.algorithm = is_gpu ? Algorithm::fastest : Algorithm::levels;
-  for (const Compression compression : {Compression::fp16, Compression::bf16}) {
-    if (setting_of(record, "compress") == name_of(compression)) stack.compression = compression;
-  }
+  stack.compression = value_named<Compression>(setting_of(record, "compress")).value_or(Compression::none);
   stack.prefetches = stack.is_convoy = true;
   stack.bucket_megabytes.reset();
   // A GPU's steps overlap on the host's clock, so their single times say little.

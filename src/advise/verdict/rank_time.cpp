@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "advise/figures.h"
+#include "advise/record_queries.h"
+#include "record/statistics.h"
 
 namespace convoy {
 namespace {
@@ -91,11 +92,6 @@ double stalled_compute(const RankTime& own) {
 }
 
 }  // namespace
-
-bool is_on_gpu(const Record& record) {
-  const auto device = record.job.settings.find("device");
-  return device != record.job.settings.end() && device->second == "gpu";
-}
 
 RankTime::RankTime(const Record& record, const RankRecord& own, size_t windows)
     : rank(own),

@@ -25,6 +25,4 @@ struct RankTime {
 /// A step is a stall if it takes this many times as long as the median.
 inline constexpr double kStallFactor = 5;
 
-bool is_on_gpu(const Record& record);
-
 }  // namespace convoy

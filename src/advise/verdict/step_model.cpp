@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <limits>
 
+#include "advise/record_queries.h"
+
 namespace convoy {
 
 StepModel::StepModel(const std::vector<Bucket>& buckets, const Measured& measured, double wire_seconds)
-    : measured_(measured) {
-  for (const Bucket& bucket : buckets) {
-    if (steps_.empty() || steps_.back().back().iteration != bucket.iteration) steps_.emplace_back();
-    steps_.back().push_back(bucket);
-  }
-  if (steps_.size() > 1) steps_.erase(steps_.begin());  // It may lack its first buckets, or have made the connections.
-
+    : measured_(measured), steps_(buckets_by_step(buckets)) {
   double bytes = 0;
   double busy = 0;
   double free = std::numeric_limits<double>::lowest();

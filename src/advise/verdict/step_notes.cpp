@@ -4,6 +4,7 @@
 #include <string>
 
 #include "advise/figures.h"
+#include "advise/record_queries.h"
 #include "advise/verdict/link_load.h"
 #include "advise/verdict/step_model.h"
 #include "core/names.h"
@@ -16,11 +17,6 @@ using enum Cause;
 
 /// A smaller gain is within the noise of a run.
 constexpr double kLeastGain = 1.05;
-
-std::string setting(const Record& record, const std::string& name) {
-  const auto found = record.job.settings.find(name);
-  return found != record.job.settings.end() ? found->second : "";
-}
 
 double per_step(const RankTime& rank, double seconds) {
   return seconds / static_cast<double>(std::max<int64_t>(1, rank.time.iterations));
@@ -145,7 +141,7 @@ void note_network(const Record& record, const RankTime& slowest, Account& accoun
     return;
   }
 
-  if (setting(record, "compress") != "none") {
+  if (setting_of(record, "compress") != "none") {
     account.notes[link].remedy = "Use a faster link, or a larger batch, which changes how the net learns.";
     return;
   }
@@ -184,7 +180,7 @@ void note_compute(const Record& record, const RankTime& typical, Account& accoun
                  duration(costliest->seconds));
   }
   std::string& remedy = account.notes[compute].remedy;
-  const std::string precision = setting(record, "precision");
+  const std::string precision = setting_of(record, "precision");
   if (!is_on_gpu(record)) {
     account.note(compute, "A rank has {}, and keeps {:.2f} cores busy.", count_of(typical.rank.threads, "thread"),
                  typical.tenant.mean(&ProcessSample::cpu));
