@@ -141,6 +141,16 @@ TEST(Workload, ARecordGivesTheTimesOfItsBuckets) {
   EXPECT_NEAR(workload.stack.jitter, 0, 1e-6);
 }
 
+TEST(Workload, SendingComesOutOfARecordOnlyWhereAPlanAddsIt) {
+  Record record = test::made_up_run(2, test::usual);
+  record.job.samples_per_iteration = 8;
+  record.job.gradients = {{.values = 1'000'000, .ready = 1}};
+  record.hosts[0].use.links.emplace_back();
+  EXPECT_NEAR(workload_of_run(record).compute, 0.1 - 4e6 * cpu_stack(1).network_cost, 1e-9);
+  record.hosts[0].use.links[0].kind = LinkKind::roce;
+  EXPECT_NEAR(workload_of_run(record).compute, 0.1, 1e-9);
+}
+
 TEST(TrafficCycle, IsFoundAmongEqualBucketsAndUnevenSteps) {
   std::vector<Burst> bursts{{0, 1, 7e6}};  // The first weights.
   const Random random(1);

@@ -39,11 +39,9 @@ Task exchange(double local, double remote, double leaving_leaf, const Stack& sta
   task.needs[kLocalLink] = seconds_for(local, cluster.local_rate);
   task.needs[kPcie] =
       seconds_for(remote * std::min(1.0, cluster.devices_per_pcie / cluster.devices), cluster.pcie_rate);
-  const double local_cost = local * stack.local_cost;
-  const double network_cost = remote * stack.network_cost;
+  const double cost = cost_of_sending(local, remote, stack, cluster);
   // A GPU can lose no more than the time for which it exchanges, whereas TCP can be slower than the link.
-  task.needs[kDevice] = stack.sends_by_cpu ? local_cost + (cluster.has_rdma ? 0 : network_cost / cluster.devices)
-                                           : std::min(local_cost + network_cost, std::ranges::max(task.needs));
+  task.needs[kDevice] = stack.sends_by_cpu ? cost : std::min(cost, std::ranges::max(task.needs));
   task.needs[kDevice] += kPcieLoss * task.needs[kPcie] * to_others(std::min(cluster.devices, cluster.devices_per_pcie));
   return task;
 }
@@ -88,6 +86,12 @@ double seconds_alone(const std::vector<Task>& stages) {
 }
 
 }  // namespace
+
+double cost_of_sending(double local, double remote, const Stack& stack, const Cluster& cluster) {
+  double network = remote * stack.network_cost;
+  if (stack.sends_by_cpu) network = cluster.has_rdma ? 0 : network / cluster.devices;
+  return local * stack.local_cost + network;
+}
 
 std::vector<Task> sum_stages(double bytes, const Stack& stack, const Cluster& cluster) {
   if (stack.compression != Compression::none) bytes /= 2;

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "advise/plan/collectives.h"
 #include "advise/plan/workload.h"
 #include "advise/record_queries.h"
 #include "core/names.h"
@@ -115,9 +116,8 @@ Workload workload_of_run(const Record& record) {
   // The simulation adds what sending costs, so that must come out of a run that did send.
   const double summed = time_gradients(workload, record) / (workload.stack.compression == Compression::none ? 1 : 2);
   const Cluster hosts = cluster_of(record);
-  const double cost = 2 * summed * (1 - 1 / hosts.nodes) * workload.stack.network_cost /
-                          (workload.stack.sends_by_cpu ? hosts.devices : 1) +
-                      2 * summed * (1 - 1 / hosts.devices) * workload.stack.local_cost;
+  const double cost =
+      cost_of_sending(2 * summed * (1 - 1 / hosts.devices), 2 * summed * (1 - 1 / hosts.nodes), workload.stack, hosts);
   const double hidden = time[Work::link] > 0 ? std::max(0.0, 1 - time[Activity::transfer] / time[Work::link]) : 1;
   workload.compute -= std::min(hidden * cost, workload.compute / 2);
   return workload;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "advise/plan/collectives.h"
 #include "advise/plan/traffic_cycle.h"
 #include "advise/plan/workload.h"
 #include "record/statistics.h"
@@ -47,7 +48,8 @@ double cores_at_work(const std::vector<ProcessSample>& samples, const TrafficCyc
 Workload workload_of_watched(const Record& record, std::optional<double> gradient_bytes) {
   if (record.hosts.empty()) throw InputError("it is Spark's log, which shows no steps; plan needs a record of `watch`");
   const HostRecord& host = record.hosts.front();
-  const double nodes = std::max(2.0, cluster_of(record).nodes);
+  const Cluster hosts = cluster_of(record);
+  const double nodes = std::max(2.0, hosts.nodes);
   const double sent_share = 2 * (1 - 1 / nodes);  // Of the gradients, by each node of a ring.
   const Link& link = busiest_link(host);
   std::optional<TrafficCycle> cycle =
@@ -74,7 +76,7 @@ Workload workload_of_watched(const Record& record, std::optional<double> gradien
   rotate_to_start(*cycle, busy, host.exit_status == 0);
 
   // What sending has cost so far is left out of the times, since the simulation adds it.
-  const double cost = workload.stack.network_cost;
+  const double cost = cost_of_sending(0, 1, workload.stack, hosts);  // Of a byte.
   double now = 0;
   for (const TrafficCycle::Part& part : cycle->parts) {
     now += part.pause;

@@ -28,8 +28,8 @@ struct Stack {
   /// node sends to others.
   double local_cost = 0;
   double network_cost = 0;
-  bool sends_by_cpu =
-      false;                 ///< Then the second is TCP's, and the node's ranks divide it. Else it is the device's own.
+  /// Whether the second is TCP's, which the node's ranks divide, rather than the device's own.
+  bool sends_by_cpu = false;
   double fixed_samples = 0;  ///< A step takes as long as its batch and so many more samples would at full speed.
   double doubt = 1;          ///< Jitter and costs may be so many times as large, or as small.
 };
