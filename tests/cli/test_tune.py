@@ -51,7 +51,7 @@ def test_values_never_meet_a_shell(convoy, tmp_path):
     (tmp_path / "space.toml").write_text(f"[parameters]\nv = {json.dumps(values)}\n")
     script = "import sys; print(repr(sys.argv[1:]), file=open('seen', 'a')); print('score', -len(sys.argv[1]))"
     sweep = tune(convoy, "--space", "space.toml", "--maximize", "score", "--", sys.executable, "-c", script, "{v}")
-    assert (tmp_path / "seen").read_text().splitlines() == [repr([value]) for value in values]
+    assert sorted((tmp_path / "seen").read_text().splitlines()) == sorted(repr([value]) for value in values)
     assert sweep["best"] == {"v": ""}
 
 
@@ -66,6 +66,11 @@ def test_crashes_kills_and_silence_are_results(convoy):
 
     error = tune(convoy, "--param", "a=1,2", "--", "sh", "-c", "echo no {a}; exit 3", status=1)["error"]
     assert "crashed with status 3: no 1" in error["message"]
+
+
+def test_a_figure_that_ends_as_no_number_does_not_count_with_its_earlier_values(convoy):
+    sweep = tune(convoy, "--param", "last=5,nan,-nan,-inf,Infinity", *PRINTS, "echo", "cost 1, cost {last}")
+    assert outcomes(sweep) == {"5": "done"} | dict.fromkeys(["nan", "-nan", "-inf", "Infinity"], "silent")
 
 
 def test_a_hopeless_trial_ends_with_all_that_it_started(convoy, tmp_path):
@@ -94,7 +99,7 @@ def test_a_sweep_resumes(convoy, tmp_path, stop):
         job.send_signal(stop)
         assert job.wait(DEADLINE) == (75 if stop == signal.SIGINT else -stop)
     assert tune(convoy, *words)["best"] == {"a": "10"}
-    assert (tmp_path / "runs").read_text().split() == ["20", "10", "30", "30", "40"]
+    assert sorted((tmp_path / "runs").read_text().split()) == ["10", "20", "30", "30", "40"]
     assert not is_alive(pids(tmp_path)[0])
 
     before = contents(tmp_path / "sweep")

@@ -28,10 +28,11 @@ std::optional<double> find_figure(std::string_view output, std::string_view name
     if (rest.empty() || (is_in_word(name.back()) && is_in_word(rest.front()))) continue;
     rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of(" \t:=\"'+")));
     double figure = 0;
-    if (std::from_chars(rest.begin(), rest.end(), figure).ec != std::errc()) continue;
+    const auto [end, error] = std::from_chars(rest.begin(), rest.end(), figure);
+    if (error != std::errc()) continue;
     // A loss that ends as NaN must not count with its earlier values. "loss info" is no number, though.
     if (std::isfinite(figure)) return figure;
-    if (rest.size() == 3 || !is_in_word(rest[3])) break;
+    if (end == rest.end() || !is_in_word(*end)) break;
   }
   return std::nullopt;
 }
