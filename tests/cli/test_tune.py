@@ -174,3 +174,10 @@ def test_trainings_preset_keeps_the_global_batch_and_the_users_run(convoy, tmp_p
     assert {run["global_batch"] for run in runs} == {8}
     assert not (tmp_path / "mine").exists()
     assert not list(tmp_path.glob("sweep/**/*.safetensors"))
+
+
+def test_trainings_default_is_the_command_as_it_was_given(convoy, tmp_path):
+    write_job(tmp_path)
+    command = convoy.program, *train(max_iter=6), "--batch", 4, "--workers", 2, "--loader-threads", 3
+    sweep = tune(convoy, "--preset", "train", "--param", "workers=default", "--trials", 1, "--", *command)
+    assert sweep["advice"] == "--global-batch 8 --workers 2 --loader-threads 3\n"

@@ -1,8 +1,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "advise/tune/output.h"
 #include "advise/tune/preset.h"
@@ -19,6 +21,10 @@ using enum Bottleneck;
 
 constexpr double kTrialSeconds = 4;
 constexpr double kLeastIterations = 5;
+
+/// The parameters that are simply a flag of `train`.
+constexpr auto kFlagsOfParameters = std::to_array<std::pair<const char*, const char*>>(
+    {{"workers", "--workers"}, {"loader_threads", "--loader-threads"}, {"bucket_mb", "--bucket-mb"}});
 
 /// Takes out each of these flags, with its value.
 Words without(const Words& words, const std::set<std::string_view>& flags) {
@@ -70,14 +76,6 @@ Parameter workers_of(int hosts, int cores, int64_t usual, int64_t global_batch) 
 
 }  // namespace
 
-std::optional<std::string> value_of_flag(const Words& words, std::string_view flag) {
-  for (size_t i = 0; i < words.size(); ++i) {
-    if (words[i] == flag && i + 1 < words.size()) return words[i + 1];
-    if (words[i].starts_with(fmt::format("{}=", flag))) return words[i].substr(flag.size() + 1);
-  }
-  return std::nullopt;
-}
-
 std::map<std::string, double> probe_training(const Words& command, const fs::path& folder) {
   if (std::ranges::count(command, "train") == 0)
     throw InputError("--preset train needs a command such as convoy train SOLVER");
@@ -108,8 +106,10 @@ Preset train_preset(const Words& command, const std::map<std::string, double>& f
 
   Preset preset{.goal = {.figure = "samples_per_s", .is_maximum = true}, .tidy = remove_models};
   std::set<std::string_view> replaced = {"--batch", "--global-batch", "--epochs", "--loader-threads", "--bucket-mb"};
+  Values usual;  // What the command has of the flags that are replaced, and so keeps at kDefault.
   if (chooses_ranks(command)) {
     replaced.insert({"--workers", "--threads"});
+    usual["workers"] = std::to_string(workers);
     preset.space.add(workers_of(hosts, cores, workers, global_batch));
     if (const int64_t each = std::ssize(allowance.cpus) / allowance.cores; each > 1)
       preset.space.add({"threads_per_core", {kDefault, std::to_string(each)}, 0, true});
@@ -119,10 +119,15 @@ Preset train_preset(const Words& command, const std::map<std::string, double>& f
   if (workers > 1 || (chooses_ranks(command) && cores > 1))
     preset.space.add({"bucket_mb", {"0.5", kDefault, "32"}, 1, true});
 
-  const auto flags_for = [=](const Values& values) {
+  for (const auto& [name, flag] : kFlagsOfParameters) {
+    const std::optional<std::string> value = value_of_flag(command, flag);
+    if (value && replaced.contains(flag)) usual.try_emplace(name, *value);
+  }
+
+  const auto flags_for = [=](Values values) {
+    values.insert(usual.begin(), usual.end());
     Words flags{"--global-batch", std::to_string(global_batch)};
-    for (const auto& [name, flag] :
-         {std::pair{"workers", "--workers"}, {"loader_threads", "--loader-threads"}, {"bucket_mb", "--bucket-mb"}}) {
+    for (const auto& [name, flag] : kFlagsOfParameters) {
       if (values.contains(name)) flags.insert(flags.end(), {flag, values.at(name)});
     }
     if (values.contains("threads_per_core")) {
