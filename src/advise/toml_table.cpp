@@ -120,11 +120,9 @@ std::vector<std::string> TomlTable::words(std::string_view key) const {
   return words;
 }
 
-size_t TomlTable::index_in(std::span<const std::string_view> names, std::string_view key,
-                           const std::string& name) const {
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end()) refuse(key, fmt::format("is one of {}, not {:?}", fmt::join(names, ", "), name));
-  return found - names.begin();
+void TomlTable::refuse_choice(std::string_view key, const std::string& name,
+                              std::span<const std::string_view> names) const {
+  refuse(key, fmt::format("is one of {}, not {:?}", fmt::join(names, ", "), name));
 }
 
 void TomlTable::refuse(std::string_view key, std::string_view problem) const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/names.h"
 
 namespace convoy {
 
@@ -36,13 +37,13 @@ class TomlTable {
   template <typename Enum>
   std::vector<Enum> choices(std::string_view key) const {
     std::vector<Enum> values;
-    for (const std::string& name : words(key)) values.push_back(Enum(index_in(names_of(Enum{}), key, name)));
+    for (const std::string& name : words(key)) values.push_back(named<Enum>(key, name));
     return values;
   }
   template <typename Enum>
   std::optional<Enum> choice(std::string_view key) const {
     const std::optional<std::string> name = word(key);
-    return name ? std::optional(Enum(index_in(names_of(Enum{}), key, *name))) : std::nullopt;
+    return name ? std::optional<Enum>(named<Enum>(key, *name)) : std::nullopt;
   }
 
   [[noreturn]] void refuse(std::string_view key, std::string_view problem) const;
@@ -50,7 +51,15 @@ class TomlTable {
  private:
   struct Place;
   explicit TomlTable(std::shared_ptr<const Place> place) : place_(std::move(place)) {}
-  size_t index_in(std::span<const std::string_view> names, std::string_view key, const std::string& name) const;
+
+  template <typename Enum>
+  Enum named(std::string_view key, const std::string& name) const {
+    const std::optional<Enum> value = value_named<Enum>(name);
+    if (!value) refuse_choice(key, name, names_of(Enum{}));
+    return *value;
+  }
+  [[noreturn]] void refuse_choice(std::string_view key, const std::string& name,
+                                  std::span<const std::string_view> names) const;
 
   std::shared_ptr<const Place> place_;
 };

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "advise/toml_table.h"
+#include "data/sources/words.h"
 
 namespace convoy::tune {
 namespace {
@@ -26,9 +27,9 @@ std::optional<double> amount_of(std::string_view text) {
   return number * std::pow(1024, power + 1);
 }
 
-std::map<Bottleneck, int> guess_remedies(std::string name) {
+std::map<Bottleneck, int> guess_remedies(std::string_view parameter) {
   using enum Bottleneck;
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string name = lower_case(parameter);
   const auto has = [&](auto... parts) { return (... || (name.find(parts) != std::string::npos)); };
   if (has("mem", "heap")) return {{memory, 1}};
   if (has("loader", "prefetch", "reader")) return {{input, 1}, {storage, 1}};

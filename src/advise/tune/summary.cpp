@@ -54,6 +54,11 @@ std::vector<std::vector<Effect>> effects_of(const Sweep& sweep, const Standings&
   return effects;
 }
 
+/// Formats as "2.4 s", or as "accuracy 0.91".
+std::string describe_figure(const Goal& goal, double figure) {
+  return goal.figure.empty() ? duration(figure) : fmt::format("{} {:.5g}", goal.figure, figure);
+}
+
 std::string describe_gain(const Sweep& sweep, const Summary& summary) {
   const std::string best = describe_figure(sweep.goal, summary.best_figure);
   if (summary.best == sweep.space.initial()) return fmt::format("The default is the best: {}.", best);
@@ -85,10 +90,6 @@ std::optional<Summary> summarize(const Sweep& sweep) {
     if (standings.is_close(*best, rival)) summary.close_rivals.push_back(rival.setting);
   }
   return summary;
-}
-
-std::string describe_figure(const Goal& goal, double figure) {
-  return goal.figure.empty() ? duration(figure) : fmt::format("{} {:.5g}", goal.figure, figure);
 }
 
 std::string describe_result(const Goal& goal, const Trial& trial) {

@@ -31,9 +31,7 @@ struct Summary {
 /// None if no setting has finished.
 std::optional<Summary> summarize(const Sweep& sweep);
 
-/// Formats as "2.4 s", or as "accuracy 0.91".
-std::string describe_figure(const Goal& goal, double figure);
-/// Formats as "2.4 s, compute-bound" or "crashed with status 3".
+/// Formats as "2.4 s (compute)" or "crashed with status 3".
 std::string describe_result(const Goal& goal, const Trial& trial);
 /// Sentences: the best against the default, close rivals, and the distance from the roof.
 std::vector<std::string> describe(const Sweep& sweep, const Summary& summary);

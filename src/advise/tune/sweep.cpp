@@ -25,10 +25,9 @@ void expect(bool is_sound) {
 
 template <typename Enum>
 Enum named(const std::string& name) {
-  static constexpr auto kNames = names_of(Enum{});
-  const auto* found = std::ranges::find(kNames, name);
-  expect(found != kNames.end());
-  return static_cast<Enum>(found - kNames.begin());
+  const std::optional<Enum> value = value_named<Enum>(name);
+  expect(value.has_value());
+  return *value;
 }
 
 template <typename T>

@@ -11,7 +11,7 @@ function firstView({ lanes, figures, whole }) {
 function makeTimeline(run) {
   const rankOf = (lane) => ({ label: `rank ${lane.rank}`, detail: lane.host, marked: lane.rank === run.straggler });
   const tracks = [
-    ...run.lanes.map((lane) => rankTrack(lane, rankOf(lane), run.lanes.length > 8 ? 28 : 40)),
+    ...run.lanes.map((lane) => rankTrack(lane, rankOf(lane), 40)),
     ...(run.spark?.stages.length ? [stageTrack(run.spark.stages)] : []),
     ...run.signals.map(signalTrack),
   ];
