@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <iterator>
-
 #include "als/inference.h"
 #include "als/ratings/generator.h"
 #include "als/ratings/results.h"
@@ -77,23 +74,23 @@ Report run_train(const Arguments& arguments, Collective& ranks, Console& console
   if (result.model) text += fmt::format("model  {}\n", result.model->string());
   if (result.stop) text += stop_as_text(*result.stop, iterations, outline.out);
   text += verdict_as_text(result.record);
-  Json::Members members = {{"iterations", iterations},
-                           {"first_iteration", outline.first_iteration},
-                           {"stopped", result.stop ? stop_as_json(*result.stop) : Json()},
-                           {"loss", result.loss},
-                           {"seconds_per_iteration", time.step_seconds() / static_cast<double>(time.iterations)},
-                           {"step_split_ms", split_as_json(time)},
-                           {"read_seconds", outline.read_seconds},
-                           {"peak_rss_mb", mebibytes(most_resident_bytes(ranks))},
-                           {"users", outline.users},
-                           {"items", outline.items},
-                           {"ratings", outline.ratings},
-                           {"workers", ranks.size()},
-                           {"threads", context.resources.threads},
-                           {"out", outline.out.string()},
-                           {"model", result.model ? Json(result.model->string()) : Json()}};
-  std::ranges::move(evaluation_members(result.test), std::back_inserter(members));
-  return {.status = result.stop ? kStopped : kDone, .json = Json::object(members), .text = text};
+  Json json = Json::object({{"iterations", iterations},
+                            {"first_iteration", outline.first_iteration},
+                            {"stopped", result.stop ? stop_as_json(*result.stop) : Json()},
+                            {"loss", result.loss},
+                            {"seconds_per_iteration", time.step_seconds() / static_cast<double>(time.iterations)},
+                            {"step_split_ms", split_as_json(time)},
+                            {"read_seconds", outline.read_seconds},
+                            {"peak_rss_mb", mebibytes(most_resident_bytes(ranks))},
+                            {"users", outline.users},
+                            {"items", outline.items},
+                            {"ratings", outline.ratings},
+                            {"workers", ranks.size()},
+                            {"threads", context.resources.threads},
+                            {"out", outline.out.string()},
+                            {"model", result.model}});
+  json.add(evaluation_members(result.test));
+  return {.status = result.stop ? kStopped : kDone, .json = json, .text = text};
 }
 
 Report run_evaluate(const Arguments& arguments, Collective& ranks, Console& console) {

@@ -10,18 +10,15 @@ namespace {
 constexpr int64_t kDefaultSteps = 20;
 
 Json layers_as_json(const BenchmarkResult& result) {
-  std::vector<Json> layers;
-  layers.reserve(result.ops.size());
-  for (const OpProfile& op : result.ops) {
-    layers.push_back(Json::object({{"layer", op.layer},
-                                   {"op", op.op},
-                                   {"kernel", op.kernel},
-                                   {"ms", 1000 * op.seconds},
-                                   {"gflop_per_s", op.flops / op.seconds / 1e9},
-                                   {"gb_per_s", op.bytes / op.seconds / 1e9},
-                                   {"roofline_share", roofline_share(op, result.roofline)}}));
-  }
-  return Json::array(layers);
+  return array_of(result.ops, [&](const OpProfile& op) {
+    return Json::object({{"layer", op.layer},
+                         {"op", op.op},
+                         {"kernel", op.kernel},
+                         {"ms", 1000 * op.seconds},
+                         {"gflop_per_s", op.flops / op.seconds / 1e9},
+                         {"gb_per_s", op.bytes / op.seconds / 1e9},
+                         {"roofline_share", roofline_share(op, result.roofline)}});
+  });
 }
 
 std::string layers_as_text(const BenchmarkResult& result) {
@@ -71,27 +68,27 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   if (arguments.allreduce) return time_sums(arguments, ranks);
   const BenchmarkResult result =
       benchmark(arguments.request, arguments.steps.value_or(kDefaultSteps), arguments.layers, context);
-  Json::Members keys = {{"samples_per_s", result.samples_per_second},
-                        {"step_ms", 1000 * result.step_seconds},
-                        {"peak_rss_mb", mebibytes(result.peak_resident_bytes)},
-                        {"parameters", result.parameters},
-                        {"first_step_s", result.first_step_seconds},
-                        {"loss", result.loss},
-                        {"workers", ranks.size()},
-                        {"threads", context.resources.threads},
-                        {"global_batch", result.global_batch},
-                        {"copy_share", result.copies.running},
-                        {"copy_wait_share", result.copies.waiting},
-                        {"allreduce_share", result.sums.running},
-                        {"allreduce_wait_share", result.sums.waiting}};
-  keys.emplace_back("out", result.out ? Json(result.out->string()) : Json());
-  std::ranges::move(device_members(context), std::back_inserter(keys));
+  Json json = Json::object({{"samples_per_s", result.samples_per_second},
+                            {"step_ms", 1000 * result.step_seconds},
+                            {"peak_rss_mb", mebibytes(result.peak_resident_bytes)},
+                            {"parameters", result.parameters},
+                            {"first_step_s", result.first_step_seconds},
+                            {"loss", result.loss},
+                            {"workers", ranks.size()},
+                            {"threads", context.resources.threads},
+                            {"global_batch", result.global_batch},
+                            {"copy_share", result.copies.running},
+                            {"copy_wait_share", result.copies.waiting},
+                            {"allreduce_share", result.sums.running},
+                            {"allreduce_wait_share", result.sums.waiting},
+                            {"out", result.out}});
+  json.add(device_members(context));
   if (arguments.layers) {
-    keys.emplace_back("layers", layers_as_json(result));
-    keys.emplace_back("roofline", Json::object({{"gflop_per_s", result.roofline.flops / 1e9},
-                                                {"gb_per_s", result.roofline.bytes / 1e9}}));
+    json.add("layers", layers_as_json(result));
+    json.add("roofline",
+             Json::object({{"gflop_per_s", result.roofline.flops / 1e9}, {"gb_per_s", result.roofline.bytes / 1e9}}));
   }
-  return {.json = Json::object(keys),
+  return {.json = json,
           .text = (arguments.layers ? layers_as_text(result) : "") +
                   fmt::format("net     {}{} parameters, global batch {} on {} of {}\n"
                               "device  {}\n"

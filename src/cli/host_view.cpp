@@ -28,6 +28,7 @@ namespace convoy::cli {
 namespace {
 
 constexpr size_t kLinksShown = 3;
+constexpr size_t kBurstsListed = 100;
 constexpr double kBytesWorthALine = 1 << 20;
 
 /// A link's traffic, as a monitor of averages and as this one see it.
@@ -118,28 +119,24 @@ std::string links_as_text(const std::vector<Link>& links) {
 }
 
 Json links_as_json(const std::vector<Link>& links) {
-  constexpr size_t kBurstsListed = 100;
   const auto burst_as_json = [](const Burst& burst) {
     return Json::object({{"start_s", burst.begin},
                          {"ms", 1000 * (burst.end - burst.begin)},
                          {"mb", burst.bytes / kMebibyte},
                          {"peak_gbps", burst.peak / kGigabit}});
   };
-  std::vector<Json> objects;
-  objects.reserve(links.size());
-  for (const Link& link : links) {
+  return array_of(links, [&](const Link& link) {
     const LinkSummary summary(link);
     const std::span latest = std::span(summary.bursts).last(std::min(kBurstsListed, summary.bursts.size()));
-    objects.push_back(Json::object({{"name", link.name},
-                                    {"kind", name_of(link.kind)},
-                                    {"mean_gbps", summary.mean / kGigabit},
-                                    {"peak_gbps", summary.peak / kGigabit},
-                                    {"bursts", summary.bursts.size()},
-                                    {"burst_ms", 1000 * summary.length},
-                                    {"latest_bursts", array_of(latest, burst_as_json)},
-                                    {"resolution_ms", link.resolution > 0 ? 1000 * link.resolution : kUnknown}}));
-  }
-  return Json::array(objects);
+    return Json::object({{"name", link.name},
+                         {"kind", name_of(link.kind)},
+                         {"mean_gbps", summary.mean / kGigabit},
+                         {"peak_gbps", summary.peak / kGigabit},
+                         {"bursts", summary.bursts.size()},
+                         {"burst_ms", 1000 * summary.length},
+                         {"latest_bursts", array_of(latest, burst_as_json)},
+                         {"resolution_ms", link.resolution > 0 ? 1000 * link.resolution : kUnknown}});
+  });
 }
 
 }  // namespace convoy::cli

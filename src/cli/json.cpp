@@ -26,6 +26,11 @@ Json& Json::add(const std::string& name, const Json& value) {
   return *this;
 }
 
+Json& Json::add(const Members& members) {
+  for (const auto& [name, value] : members) add(name, value);
+  return *this;
+}
+
 Json Json::encoded(std::string text) {
   Json json;
   json.text_ = std::move(text);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,17 +16,16 @@ class Json {
  public:
   using Members = std::vector<std::pair<std::string, Json>>;
 
-  // NOLINTBEGIN(*-explicit-*)
   Json() = default;
   Json(bool value) : text_(value ? "true" : "false") {}
   Json(std::integral auto value) : text_(std::to_string(value)) {}
   Json(double value);
   Json(const std::string& value);
   Json(const char* value) : Json(std::string(value)) {}
+  Json(const std::filesystem::path& value) : Json(value.string()) {}
   Json(const Scores& scores);
   template <typename T>
   Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
-  // NOLINTEND(*-explicit-*)
 
   static Json object(const Members& members);
   template <typename T>
@@ -35,8 +35,9 @@ class Json {
     return encoded("[" + text + "]");
   }
 
-  /// Appends a member to an object that has some.
+  /// These append to an object that has members already.
   Json& add(const std::string& name, const Json& value);
+  Json& add(const Members& members);
 
   const std::string& text() const { return text_; }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <ranges>
 
 #include "advise/figures.h"
@@ -121,7 +122,7 @@ Report run(const Arguments& arguments, Collective& /*ranks*/, Console& console) 
                         outlooks[0].cluster.name);
   }
   if (page) text += fmt::format("\npage   {}\n", page->string());
-  return {.json = json.add("page", page ? Json(page->string()) : Json()), .text = printable(text)};
+  return {.json = json.add("page", page), .text = printable(text)};
 }
 
 }  // namespace

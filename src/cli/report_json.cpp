@@ -62,8 +62,7 @@ Json report_as_json(std::span<const ExplainedRun> runs, const std::optional<Comp
         .add("runs", Json::array<Json>(
                          {side_as_json(runs[0], comparison->sides[0]), side_as_json(runs[1], comparison->sides[1])}));
   }
-  return json.add("page", files.page ? Json(files.page->string()) : Json())
-      .add("trace", files.trace ? Json(files.trace->string()) : Json());
+  return json.add("page", files.page).add("trace", files.trace);
 }
 
 }  // namespace convoy::cli

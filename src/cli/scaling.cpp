@@ -171,9 +171,7 @@ Report measure_scaling(const Arguments& arguments, const Words& words, const Not
                         std::back_inserter(rows));
     }
   }
-  std::vector<Json> objects(rows.size());
-  std::ranges::transform(rows, objects.begin(), row_as_json);
-  return {.json = Json::object({{"scaling", Json::array(objects)}, {"threads", rows.front().count("threads")}}),
+  return {.json = Json::object({{"scaling", array_of(rows, row_as_json)}, {"threads", rows.front().count("threads")}}),
           .text = rows_as_text(rows)};
 }
 

@@ -11,10 +11,9 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   const Evaluation& evaluation = result.evaluation;
   Json::Members means;
   for (const ArrayMean& mean : evaluation.means) means.emplace_back(mean.name, Json::array(mean.values));
-  Json::Members members = {
-      {"samples", evaluation.samples}, {"skipped", result.skipped}, {"means", Json::object(means)}};
-  std::ranges::move(evaluation_members(evaluation), std::back_inserter(members));
-  return {.json = Json::object(members),
+  Json json =
+      Json::object({{"samples", evaluation.samples}, {"skipped", result.skipped}, {"means", Json::object(means)}});
+  return {.json = json.add(evaluation_members(evaluation)),
           .text = fmt::format("{}: {}\n{}", format_samples(evaluation.samples, result.skipped),
                               format_evaluation(evaluation), format_classes(evaluation.metrics))};
 }

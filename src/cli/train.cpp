@@ -64,22 +64,21 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
   }
   text += verdict_as_text(result.record);
   if (result.stop) text += stop_as_text(*result.stop, iterations, setup.directory.path());
-  Json::Members members = {{"iterations", iterations},
-                           {"stopped", result.stop ? stop_as_json(*result.stop) : Json()},
-                           {"loss", result.loss},
-                           {"skipped", result.skipped},
-                           {"samples_per_s", speed},
-                           {"workers", ranks.size()},
-                           {"threads", context.resources.threads},
-                           {"global_batch", setup.global_batch},
-                           {"first_iteration", setup.first_iteration()},
-                           {"step_split_ms", split_as_json(time)},
-                           {"out", setup.directory.path().string()},
-                           {"model", result.model ? Json(result.model->string()) : Json()},
-                           {"best", result.best ? best_as_json(*result.best) : Json()}};
-  std::ranges::move(device_members(context), std::back_inserter(members));
-  std::ranges::move(evaluation_members(result.test), std::back_inserter(members));
-  return {.status = result.stop ? kStopped : kDone, .json = Json::object(members), .text = text};
+  Json json = Json::object({{"iterations", iterations},
+                            {"stopped", result.stop ? stop_as_json(*result.stop) : Json()},
+                            {"loss", result.loss},
+                            {"skipped", result.skipped},
+                            {"samples_per_s", speed},
+                            {"workers", ranks.size()},
+                            {"threads", context.resources.threads},
+                            {"global_batch", setup.global_batch},
+                            {"first_iteration", setup.first_iteration()},
+                            {"step_split_ms", split_as_json(time)},
+                            {"out", setup.directory.path().string()},
+                            {"model", result.model},
+                            {"best", result.best ? best_as_json(*result.best) : Json()}});
+  json.add(device_members(context)).add(evaluation_members(result.test));
+  return {.status = result.stop ? kStopped : kDone, .json = json, .text = text};
 }
 
 }  // namespace

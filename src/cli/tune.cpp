@@ -53,7 +53,7 @@ Report run(const Arguments& arguments, Collective& /*ranks*/, Console& console) 
           .json = as_json(result.sweep)
                       .add("advice", arguments.tune.preset ? Json(result.advice) : Json())
                       .add("out", result.folder.string())
-                      .add("page", page ? Json(page->string()) : Json()),
+                      .add("page", page),
           .text = printable(text)};
 }
 
