@@ -73,7 +73,7 @@ struct Command {
   std::string_view summary;
   std::string_view example;
   std::vector<std::string_view> flags;  ///< As flags.cpp names them.
-  bool starts_workers = true;
+  bool starts_workers = true;           ///< If so, its --workers brings --hosts and the other flags of LaunchOptions.
   bool resumes = false;  ///< Whether it stops in good order when a signal asks, and is restarted after a fault.
   bool hidden = false;   ///< Whether it is only for Convoy's own use.
   /// Runs on every rank.

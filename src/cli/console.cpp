@@ -16,16 +16,18 @@ using namespace std::chrono_literals;
 constexpr auto kBarInterval = 100ms;
 constexpr auto kLineInterval = 10s;
 
-int terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
 }  // namespace
 
 bool is_terminal() {
   const char* kind = std::getenv("TERM");
   return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+TerminalSize terminal_size() {
+  winsize size{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) return {};
+  const TerminalSize usual;
+  return {size.ws_row > 0 ? size.ws_row : usual.rows, size.ws_col > 0 ? size.ws_col : usual.columns};
 }
 
 std::string format_duration(double seconds) {
@@ -80,8 +82,8 @@ void Console::show_progress(int64_t done, int64_t total, std::optional<double> l
   if (!bar_) {
     constexpr int kRoomForStatus = 52;
     bar_ = std::make_unique<indicators::ProgressBar>(
-        option::BarWidth(std::clamp(terminal_columns() - kRoomForStatus, 1, 50)), option::Start("["), option::Fill("="),
-        option::Lead(">"), option::Remainder(" "), option::End("]"), option::MaxProgress(total),
+        option::BarWidth(std::clamp(terminal_size().columns - kRoomForStatus, 1, 50)), option::Start("["),
+        option::Fill("="), option::Lead(">"), option::Remainder(" "), option::End("]"), option::MaxProgress(total),
         option::Stream(std::cerr));
   }
   bar_->set_option(option::PostfixText(status + "\033[K"));

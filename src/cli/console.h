@@ -50,6 +50,14 @@ class Console {
 /// Whether standard error is a terminal that can be drawn on.
 bool is_terminal();
 
+struct TerminalSize {
+  int rows = 24;
+  int columns = 80;
+};
+
+/// Of that terminal, as far as it tells.
+TerminalSize terminal_size();
+
 /// Formats as "1:05" or "2:01:05".
 std::string format_duration(double seconds);
 

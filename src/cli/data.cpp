@@ -130,16 +130,19 @@ Command data_command() {
                        .summary = "Write any data set as Parquet or as tar shards",
                        .example = "photos/train --output train.parquet --shorter-side 256 --shards 8",
                        .flags = {"DATA", "--output", "--size", "--shorter-side", "--shards", "--skip-bad", "--threads"},
+                       .starts_workers = false,
                        .run = run_convert},
                       {.name = "mean",
                        .summary = "Find each channel's mean and deviation, and write Caffe's mean image",
                        .example = "photos/train --size 256 --output mean.binaryproto",
                        .flags = {"DATA", "--output", "--size", "--shorter-side", "--skip-bad", "--threads"},
+                       .starts_workers = false,
                        .run = run_mean},
                       {.name = "inspect",
                        .summary = "Read every sample: format, shapes, class counts and damage",
                        .example = "'shards/train-*.tar'",
                        .flags = {"DATA", "--threads"},
+                       .starts_workers = false,
                        .run = run_inspect}}};
 }
 

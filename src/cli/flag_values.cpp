@@ -3,13 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
 #include <ranges>
 
 #include "core/error.h"
+#include "core/names.h"
+#include "data/sources/words.h"
 #include "launch/options.h"
 #include "run/time_limit.h"
 
@@ -18,21 +19,11 @@ namespace {
 
 /// Without the spaces and brackets that come along when a list is copied from a script.
 std::vector<std::string_view> items_of(std::string_view text, char separator) {
-  constexpr std::string_view kAround = " []()";
   std::vector<std::string_view> items;
-  for (const auto part : std::views::split(text, separator)) {
-    std::string_view item(part.begin(), part.end());
-    item.remove_prefix(std::min(item.find_first_not_of(kAround), item.size()));
-    items.push_back(item.substr(0, item.find_last_not_of(kAround) + 1));
-  }
+  for (const auto part : std::views::split(text, separator))
+    items.push_back(trimmed(std::string_view(part.begin(), part.end()), " []()"));
   if (items.empty()) items.emplace_back();
   return items;
-}
-
-template <typename Number>
-bool parse(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
 }
 
 }  // namespace
@@ -42,8 +33,8 @@ Shape parse_size(std::string_view text) {
   const std::vector<std::string_view> sides = items_of(text, 'x');
   int64_t width = 0;
   int64_t height = 0;
-  if (sides.size() > 2 || !parse(sides.front(), width) || !parse(sides.back(), height) || std::min(width, height) < 1 ||
-      std::max(width, height) > kMaxSide) {
+  if (sides.size() > 2 || !read_number(sides.front(), width) || !read_number(sides.back(), height) ||
+      std::min(width, height) < 1 || std::max(width, height) > kMaxSide) {
     throw InputError("--size takes a side from 1 to {}, or WIDTHxHEIGHT, not \"{}\"", kMaxSide, text);
   }
   return {height, width};
@@ -52,7 +43,7 @@ Shape parse_size(std::string_view text) {
 std::vector<float> parse_numbers(std::string_view flag, std::string_view text) {
   std::vector<float> numbers;
   for (const std::string_view item : items_of(text, ',')) {
-    if (!parse(item, numbers.emplace_back()) || !std::isfinite(numbers.back())) {
+    if (!read_number(item, numbers.emplace_back()) || !std::isfinite(numbers.back())) {
       throw InputError("{} takes a number, or one for each channel with commas between, not \"{}\"", flag, text);
     }
   }
@@ -62,7 +53,7 @@ std::vector<float> parse_numbers(std::string_view flag, std::string_view text) {
 std::vector<int> parse_counts(std::string_view flag, std::string_view text, int most) {
   std::vector<int> counts;
   for (const std::string_view item : items_of(text, ',')) {
-    if (!parse(item, counts.emplace_back()) || counts.back() < 1 || counts.back() > most) {
+    if (!read_number(item, counts.emplace_back()) || counts.back() < 1 || counts.back() > most) {
       throw InputError("{} takes whole numbers from 1 to {} with commas between, not {:?}", flag, most, text);
     }
   }
@@ -73,7 +64,7 @@ std::vector<int> parse_gpus(std::string_view text) {
   std::vector<int> gpus;
   if (text == "all") return gpus;
   for (const std::string_view item : items_of(text, ',')) {
-    if (!parse(item, gpus.emplace_back()) || gpus.back() < 0 || gpus.size() > kMaxRanksOnHost) {
+    if (!read_number(item, gpus.emplace_back()) || gpus.back() < 0 || gpus.size() > kMaxRanksOnHost) {
       throw InputError("-gpu takes all, or up to {} indices such as 0,1, not {:?}", kMaxRanksOnHost, text);
     }
   }
@@ -81,12 +72,12 @@ std::vector<int> parse_gpus(std::string_view text) {
 }
 
 std::vector<Precision> parse_precisions(std::string_view text) {
-  static constexpr auto kNames = names_of(Precision{});
   std::vector<Precision> precisions;
   for (const std::string_view item : items_of(text, ',')) {
-    const auto* found = std::ranges::find(kNames, item);
-    if (found == kNames.end()) throw InputError("--precision is one of {}, not {:?}", fmt::join(kNames, ", "), item);
-    precisions.push_back(static_cast<Precision>(found - kNames.begin()));
+    const std::optional<Precision> precision = value_named<Precision>(item);
+    if (!precision)
+      throw InputError("--precision is one of {}, not {:?}", fmt::join(names_of(Precision{}), ", "), item);
+    precisions.push_back(*precision);
   }
   return precisions;
 }

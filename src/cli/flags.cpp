@@ -3,11 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
-#include <charconv>
+#include <functional>
 #include <limits>
+#include <map>
 
 #include "cli/flag_values.h"
+#include "core/names.h"
 #include "train/snapshot.h"
 
 namespace convoy::cli {
@@ -135,14 +136,11 @@ class Flags {
     option(name, type, help, [&target](const std::string& value) { target.push_back(value); })->trigger_on_parse();
   }
 
-  /// Decimal only, where CLI11 would take 010 for eight.
   template <typename T>
   void number(const std::string& names, std::optional<T>& target, T least, T most, const std::string& help) {
     option(names, "N", help, [names, least, most, &target](const std::string& value) {
       T parsed{};
-      const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), parsed);
-      const bool in_range = parsed >= least && parsed <= most;
-      if (error != std::errc() || end != value.data() + value.size() || !in_range) {
+      if (!read_number(value, parsed) || !(parsed >= least && parsed <= most)) {
         throw InputError("{} takes a {}number from {} to {}, not \"{}\"", names.substr(0, names.find(',')),
                          std::is_integral_v<T> ? "whole " : "", least, most, value);
       }
@@ -159,9 +157,8 @@ class Flags {
   void choice(const std::string& name, std::optional<Enum>& target, const std::string& help) {
     static constexpr auto kNames = names_of(Enum{});
     option(name, fmt::format("{}", fmt::join(kNames, "|")), help, [name, &target](const std::string& value) {
-      const auto* found = std::ranges::find(kNames, value);
-      if (found == kNames.end()) throw InputError("{} is one of {}, not \"{}\"", name, fmt::join(kNames, ", "), value);
-      target = static_cast<Enum>(found - kNames.begin());
+      target = value_named<Enum>(value);
+      if (!target) throw InputError("{} is one of {}, not \"{}\"", name, fmt::join(kNames, ", "), value);
     });
   }
 

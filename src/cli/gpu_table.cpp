@@ -54,9 +54,8 @@ std::string paths_as_text(const GpuTopology& topology) {
   for (size_t i = 0; i < topology.gpus.size(); ++i)
     text += fmt::format("\n{:3}{:>6}", i, fmt::join(paths_from(i, topology), ""));
   return text +
-         "\nNV4: four NVLinks. PIX: one PCIe switch. PXB: several. PHB: a host bridge. NODE: two of them. SYS: two "
-         "NUMA "
-         "nodes.\n";
+         "\nNV4: four NVLinks. PIX: one PCIe switch. PXB: several. PHB: a host bridge. NODE: two of them. "
+         "SYS: two NUMA nodes.\n";
 }
 
 /// One line for all GPUs of which the same is true.

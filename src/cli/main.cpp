@@ -132,7 +132,7 @@ class Program {
     expect_agreement(job.ranks(), program);
     expect_agreement(job.ranks(), flags);
     Console console(launcher_.rank == 0);
-    if (!takes_launch_flags(command)) return command.run(arguments, job.ranks(), console);
+    if (!command.starts_workers) return command.run(arguments, job.ranks(), console);
 
     if (!supervisor_) expect_no_ranks_of_our_own(console);
     if (launcher_.ranks > 1) console.print("link   " + job.describe_link());
@@ -212,7 +212,7 @@ class Program {
 }  // namespace
 }  // namespace convoy::cli
 
-int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
-  std::signal(SIGXFSZ, SIG_IGN);     // A file beyond `ulimit -f` is then an error like a full disk.
+int main(int count, char** words) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A file beyond `ulimit -f` is then an error like a full disk.
   return convoy::cli::Program({words + 1, words + count}).run();
 }

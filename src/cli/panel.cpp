@@ -1,7 +1,6 @@
 #include "cli/panel.h"
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,16 +23,11 @@ constexpr std::string_view kWrapOff = "\033[?7l";
 constexpr std::string_view kWrapOn = "\033[?7h";
 constexpr std::string_view kScrollAll = "\033[r";
 
-size_t terminal_rows() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
-}
-
 }  // namespace
 
 Panel::~Panel() {
   if (height_ == 0) return;
-  const size_t rows = terminal_rows();
+  const size_t rows = terminal_size().rows;
   std::cerr << fmt::format("{}{}\033[{}H\033[J{}", kSaveCursor, kScrollAll, rows - std::min(height_, rows / 2) + 1,
                            kRestoreCursor);
 }
@@ -41,7 +35,7 @@ Panel::~Panel() {
 bool Panel::is_visible() { return is_terminal() && tcgetpgrp(STDERR_FILENO) == getpgrp(); }
 
 void Panel::show(const std::vector<std::string>& lines) {
-  const size_t rows = terminal_rows();
+  const size_t rows = terminal_size().rows;
   const size_t height = std::min(std::max(height_, lines.size()), rows / 2);
   std::string text;  // One write, into which the command's output cannot come.
   if (height > height_) {

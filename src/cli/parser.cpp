@@ -111,10 +111,6 @@ Report answer(const char* key, const std::string& text) {
 
 }  // namespace
 
-bool takes_launch_flags(const Command& command) {
-  return command.starts_workers && std::ranges::count(command.flags, "--workers") > 0;
-}
-
 bool runs_another_program(const std::vector<std::string>& words) {
   const auto command = std::ranges::find_if(words, [](const std::string& word) { return !word.starts_with('-'); });
   return command != words.end() && (*command == watch_command().name || *command == tune_command().name);

@@ -16,9 +16,6 @@ struct Invocation {
   Terms flags;    ///< Those that all ranks must have alike.
 };
 
-/// Whether a command has --hosts and the other flags of LaunchOptions.
-bool takes_launch_flags(const Command& command);
-
 /// Whether the words are for `watch` or `tune`, which are no rank of any launcher's.
 bool runs_another_program(const std::vector<std::string>& words);
 

@@ -25,7 +25,7 @@ WatchResult watch_in_view(const Arguments& arguments, Console& console) {
        .prometheus = arguments.prometheus,
        .output_to_errors = arguments.wants_json},
       [&](const HostRecord& host, double now, double elapsed) {
-        if (panel.is_visible()) panel.show(view_of(host, now, elapsed));
+        if (Panel::is_visible()) panel.show(view_of(host, now, elapsed));
       },
       console.notifier());
 }
