@@ -39,19 +39,13 @@ Report run(const Arguments& arguments, Collective& ranks, Console& console) {
 }  // namespace
 
 Command check_command() {
+  std::vector<std::string_view> flags = train_command().flags;
+  std::erase(flags, "SOLVER");
+  flags.insert(flags.begin(), "FILE");
   return {.name = "check",
           .summary = "Find what would stop a run: shapes, memory, data, labels, destination",
           .example = "examples/fashion-mnist/solver.prototxt --workers 2",
-          .flags = {"FILE",           "--net",           "--model",
-                    "--weights",      "--data",          "--val",
-                    "--batch",        "--global-batch",  "--epochs",
-                    "--set",          "--task",          "--classes",
-                    "--ignore-label", "--class-weights", "--freeze",
-                    "PREPROCESSING",  "--augment",       "--workers",
-                    "--threads",      "--device",        "--seed",
-                    "--shuffle",      "--out",           "--best",
-                    "--top-k",        "--skip-bad",      "--checkpoint-seconds",
-                    "--time-limit"},
+          .flags = flags,
           .starts_workers = false,
           .run = run};
 }

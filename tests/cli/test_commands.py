@@ -154,6 +154,13 @@ def test_check_knows_whether_a_run_would_resume(convoy, tmp_path):
     assert "seed" in convoy("check", "solver.prototxt", "--out", "run", "--seed", 1, status=2)["problems"][0]
 
 
+def test_check_takes_the_flags_that_a_run_was_made_with(convoy, tmp_path):
+    write_job(tmp_path)
+    flags = "--compress", "fp16", "--bucket-mb", 1, "--loader-threads", 2, "--convolutions", "direct", "--workers", 2
+    convoy(*train(), *flags)
+    assert convoy("check", *train()[1:], *flags)["ok"]
+
+
 def test_check_takes_deploy_nets_and_built_in_ones(convoy, tmp_path):
     (tmp_path / "deploy.prototxt").write_text(DEPLOY)
     shapes = {"image": [10, 3, 8, 8], "conv": [10, 4, 6, 6], "fc": [10, 5], "prob": [10, 5]}
