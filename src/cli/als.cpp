@@ -72,8 +72,8 @@ Report run_train(const Arguments& arguments, Collective& ranks, Console& console
   if (result.test) text += evaluation_as_text(*result.test, request);
   if (time.iterations > 0) text += fmt::format("step   {}\n", split_as_text(time));
   if (result.model) text += fmt::format("model  {}\n", result.model->string());
-  if (result.stop) text += stop_as_text(*result.stop, iterations, outline.out);
   text += verdict_as_text(result.record);
+  if (result.stop) text += stop_as_text(*result.stop, iterations, outline.out);
   Json json = Json::object({{"iterations", iterations},
                             {"first_iteration", outline.first_iteration},
                             {"stopped", result.stop ? stop_as_json(*result.stop) : Json()},
@@ -151,7 +151,7 @@ Command als_command() {
               {.name = "train",
                .summary = "Factorize ratings, or resume the run in --out",
                .example = "--data ratings.csv --val held-out.csv --factors 64 --iterations 10 --reg 0.1",
-               .flags = {"RATINGS", "HELD-OUT", "FACTORIZATION", "LIST-LENGTH", "--cold-start", "--seed", "--workers",
+               .flags = {"RATINGS", "HELD-OUT", "FACTORIZATION", "LIST-LENGTH", "--cold-start", "ALS-SEED", "--workers",
                          "--threads", "--out", "--checkpoint-seconds", "--time-limit", "--profile"},
                .resumes = true,
                .run = run_train},
@@ -170,7 +170,7 @@ Command als_command() {
               {.name = "generate",
                .summary = "Write skewed synthetic ratings, for benchmarks",
                .example = "--output ratings.parquet --val held-out.parquet --density 0.0013",
-               .flags = {"--output", "HELD-OUT", "--users", "--items", "--density", "--seed"},
+               .flags = {"--output", "HELD-OUT-FILE", "--users", "--items", "--density", "ALS-SEED"},
                .starts_workers = false,
                .run = run_generate}}};
 }

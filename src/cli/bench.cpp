@@ -111,10 +111,10 @@ Command bench_command() {
           .caffe_name = "time",
           .summary = "Time whole training steps on synthetic data",
           .example = "--net resnet50 --batch 16",
-          .flags = {"--net",    "--model",   "--weights",  "--data",      "--batch",   "--global-batch",
-                    "--steps",  "--layers",  "--set",      "--workers",   "--threads", "--convolutions",
-                    "--device", "--seed",    "--compress", "--allreduce", "--scaling", "--size",
-                    "--out",    "--profile", "--bucket-mb"},
+          .flags = {"--net",         "--model",   "--weights",  "--data",      "--batch",   "--global-batch",
+                    "--steps",       "--layers",  "--set",      "--workers",   "--threads", "--convolutions",
+                    "--device",      "--seed",    "--compress", "--allreduce", "--scaling", "--size",
+                    "RECORD-FOLDER", "--profile", "--bucket-mb"},
           .run = run};
 }
 

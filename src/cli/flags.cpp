@@ -40,6 +40,8 @@ class Flags {
         {"--data", [&] { text("--data", "URI", request_.data, "Replaces the net's data"); }},
         {"--val", [&] { text("--val", "URI", request_.val, "Replaces the net's test data"); }},
         {"--out", [&] { text("--out", "DIR", request_.out, "The run directory (default: a fresh one in runs/)"); }},
+        {"RECORD-FOLDER",
+         [&] { text("--out", "DIR", request_.out, "For the record (default: a fresh one in runs/)"); }},
         {"--output", [&] { text("--output", "FILE", request_.output, "Its extension chooses the format"); }},
         {"--features", [&] { text("--features", "A,B", request_.features, "Blobs in place of the net's outputs"); }},
         {"--best", [&] { text("--best", "METRIC", request_.best, "What best.safetensors is the best by"); }},
@@ -60,7 +62,8 @@ class Flags {
         {"--checkpoint-seconds", [&] { add_checkpoint_seconds(); }},
         {"--time-limit", [&] { add_time_limit(); }},
         {"--epochs", [&] { add_epochs(); }},
-        {"--seed", [&] { add_seed(); }},
+        {"--seed", [&] { add_seed("For weights, order and dropout (default: the solver's, or 0)"); }},
+        {"ALS-SEED", [&] { add_seed("For all that is random (default: 0)"); }},
         {"--set",
          [&] { repeated("--set", "FIELD=VALUE", request_.overrides, "Any field of a solver; may be repeated"); }},
         {"--shuffle", [&] { choice("--shuffle", request_.shuffle, "The order of training"); }},
@@ -96,11 +99,12 @@ class Flags {
         {"ALS-MODEL", [&] { text("--model", "PATH", request_.model, "A run directory, or its model file"); }},
         {"RATINGS", [&] { text("--data", "URI", request_.data, "Ratings, in CSV or Parquet"); }},
         {"HELD-OUT", [&] { text("--val", "URI", request_.val, "Ratings on which the model is scored"); }},
+        {"HELD-OUT-FILE", [&] { text("--val", "URI", request_.val, "Gets a tenth of the ratings, to score by"); }},
         {"LIST-LENGTH", [&] { count("--top-k", request_.top_k, kMaxCount, "The length of a list (default: 10)"); }},
         {"AUDIENCE", [&] { text("--data", "URI", request_.data, "The ids that get lists (default: all)"); }},
         {"--users", [&] { count("--users", als_.users, kMaxCount, "Their number (default: 62000)"); }},
         {"--items", [&] { count("--items", als_.items, kMaxCount, "Their number (default: 62000)"); }},
-        {"--density", [&] { number("--density", als_.density, 1e-12, 1.0, "The part of all pairs that is rated"); }},
+        {"--density", [&] { number("--density", als_.density, 1e-12, 1.0, "Of rated pairs (default: 0.0013)"); }},
         {"--seen", [&] { text("--seen", "URI", als_.seen, "Ratings whose items a user's list leaves out"); }},
         {"--cold-start", [&] { choice("--cold-start", als_.cold_start, "For unknown ids (default: drop)"); }},
         {"--for", [&] { choice("--for", als_.audience, "Who gets the lists (default: users)"); }},
@@ -194,7 +198,7 @@ class Flags {
     count("--trials", tune.budget.trials, int64_t{100'000}, "The most runs of the command (default: the whole grid)");
     number("--seconds", tune.budget.seconds, 0.001, 1e9, "The most that they may take together");
     number("--trial-seconds", tune.timeout, 0.001, 1e9, "The most seconds that one may take");
-    number<uint64_t>("--seed", request_.seed, 0, std::numeric_limits<uint64_t>::max(), "For the search (default: 0)");
+    add_seed("For the search (default: 0)");
     text("--out", "DIR", request_.out, "The sweep's folder, in which it resumes (default: a fresh one in runs/)");
   }
 
@@ -234,9 +238,8 @@ class Flags {
     number<int64_t>("--skip-bad", request_.skip_bad, 0, kMaxSkipped, "Pass over up to N unreadable samples");
   }
 
-  void add_seed() {
-    number<uint64_t>("--seed", request_.seed, 0, std::numeric_limits<uint64_t>::max(),
-                     "For weights, order and dropout (default: the solver's, or 0)");
+  void add_seed(const std::string& help) {
+    number<uint64_t>("--seed", request_.seed, 0, std::numeric_limits<uint64_t>::max(), help);
   }
 
   void add_size() {

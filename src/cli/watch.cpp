@@ -53,7 +53,7 @@ Command watch_command() {
   return {.name = "watch",
           .summary = "Record how any command, or the whole host, uses processors, memory, disks and links",
           .example = "--out runs/ddp -- torchrun --nnodes 2 train.py",
-          .flags = {"--out", "--duration", "--prometheus"},
+          .flags = {"RECORD-FOLDER", "--duration", "--prometheus"},
           .starts_workers = false,
           .run = run};
 }

@@ -10,6 +10,12 @@ import pytest
 
 from small_job import contents, edit, expected_scores, train, write_job
 
+GROUPS = {"data": ["convert", "mean", "inspect"], "als": ["train", "evaluate", "recommend", "generate"]}
+COMMANDS = [
+    *("", "train", "test", "predict", "export", "check", "bench", "watch", "report", "tune", "plan"),
+    *GROUPS,
+    *(f"{group} {command}" for group, commands in GROUPS.items() for command in commands),
+]
 DEPLOY = """
 input: "image" input_shape { dim: 10 dim: 3 dim: 8 dim: 8 }
 layer { name: "conv" type: "Convolution" bottom: "image" top: "conv"
@@ -20,15 +26,14 @@ layer { name: "prob" type: "Softmax" bottom: "fc" top: "prob" }
 """
 
 
-@pytest.mark.parametrize(
-    "command", [[], ["train"], ["test"], ["predict"], ["export"], ["check"], ["bench"], ["tune"], ["plan"]]
-)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example_whose_flags_exist(convoy, command):
-    done = convoy.run(*command, "--help")
+    done = convoy.run(*command.split(), "--help")
     assert done.returncode == 0
-    name, *words = shlex.split(done.stdout.partition("Example:")[2])[1:]
-    assert command in ([], [name])
-    flags = convoy(name, "--help")["help"].partition("Example:")[0]
+    example = done.stdout.partition("Example:")[2].strip()
+    assert example.startswith(f"convoy {command}")
+    words = shlex.split(example.partition(" -- ")[0])[1:]
+    flags = convoy(*words[: 2 if words[0] in GROUPS else 1], "--help")["help"].partition("Example:")[0]
     assert all(word in flags for word in words if word.startswith("--"))
 
 

@@ -167,8 +167,3 @@ def test_memory_does_not_follow_the_size_of_a_row_group(convoy, tmp_path, kind):
                 file.write_table(table)
         peaks.append(convoy("data", "inspect", "table", "--threads", 1)["peak_rss_mb"])
     assert peaks[1] - peaks[0] < 20  # Of 70 MiB more data.
-
-
-@pytest.mark.parametrize("command", ["convert", "mean", "inspect"])
-def test_help_has_an_example(convoy, command):
-    assert f"convoy data {command} " in convoy("data", command, "--help")["help"].split("Example:")[1]
