@@ -13,18 +13,11 @@ from safetensors.numpy import load_file
 
 from runner import ROOT, Convoy
 from small_job import write_data, write_job
+from spark_files import fashion
 
 EXAMPLE = ROOT / "examples/fashion-mnist"
 SOLVER = EXAMPLE / "solver.prototxt"
 WHOLE_DATA_SET = Path("/usr/share/datasets/fashion-mnist")
-
-
-def example_split(split: str) -> tuple[np.ndarray, np.ndarray]:
-    def read(name: str, header_bytes: int) -> np.ndarray:
-        content = gzip.decompress((EXAMPLE / f"data/{split}-{name}-ubyte.gz").read_bytes())
-        return np.frombuffer(content, np.uint8, offset=header_bytes)
-
-    return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
 
 
 def run_script(name: str, *arguments: Path) -> None:
@@ -33,8 +26,8 @@ def run_script(name: str, *arguments: Path) -> None:
 
 def test_the_example_is_small_and_balanced() -> None:
     assert sum(path.stat().st_size for path in EXAMPLE.rglob("*") if path.is_file()) < 4_000_000
-    assert np.bincount(example_split("train")[1]).tolist() == [780] * 10
-    assert np.bincount(example_split("t10k")[1]).tolist() == [100] * 10
+    assert np.bincount(fashion("train")[1]).tolist() == [780] * 10
+    assert np.bincount(fashion("t10k")[1]).tolist() == [100] * 10
 
 
 @pytest.mark.skipif(not WHOLE_DATA_SET.is_dir(), reason=f"{WHOLE_DATA_SET} is absent")
@@ -51,7 +44,7 @@ def test_the_example_learns_on_two_ranks(convoy: Convoy) -> None:
 
 
 def test_every_format_trains_the_same_model(convoy: Convoy, tmp_path: Path) -> None:
-    images, labels = example_split("train")
+    images, labels = fashion("train")
     run_script("make_lmdb.py", EXAMPLE / "data", tmp_path)
     np.save(tmp_path / "x.npy", images)
     np.save(tmp_path / "y.npy", labels.astype(np.int64))
@@ -72,7 +65,7 @@ def test_every_format_trains_the_same_model(convoy: Convoy, tmp_path: Path) -> N
 
 
 def test_bad_data_are_named(convoy: Convoy, tmp_path: Path) -> None:
-    images, labels = example_split("t10k")
+    images, labels = fashion("t10k")
     np.save(tmp_path / "x.npy", images)
     np.save(tmp_path / "y.npy", labels + 1)
     message = convoy.fails("train", SOLVER, "--data", "x.npy,y.npy", "--shuffle", "none")
