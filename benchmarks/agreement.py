@@ -199,7 +199,7 @@ def agrees(name: str, ways: dict[str, list[str]], threads: int, precision: str) 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benchmarks/agreement", description=__doc__)
     parser.add_argument("nets", nargs="*", choices=CASES, metavar="NET", help=f"default: {' '.join(CASES)}")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: %(default)s")
+    parser.add_argument("--threads", type=int, default=os.process_cpu_count(), help="default: %(default)s")
     parser.add_argument("--precision", choices=PRECISIONS, default="fp32", help="default: %(default)s")
     parser.add_argument(
         "--backend", choices=("native", "torch", "gpu"), action="append", help="may repeat; default: native"

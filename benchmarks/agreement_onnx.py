@@ -69,41 +69,25 @@ class Imported:
         self.flags = ("--threads", threads, "--batch", BATCH)
         self.runs = 0
 
+    def save(self, name: str, tensor: Tensor) -> Path:
+        path = self.folder / f"{name}.npy"
+        np.save(path, tensor.numpy())
+        return path
+
     def predict(self, data: Tensor, model: Path | None = None) -> Tensor:
-        np.save(self.folder / "data.npy", data.numpy())
-        output = self.folder / "scores.npy"
-        convoy(
-            "predict",
-            "--model",
-            model or self.file,
-            "--data",
-            self.folder / "data.npy",
-            "--output",
-            output,
-            *self.flags,
-        )
+        samples, output = self.save("data", data), self.folder / "scores.npy"
+        convoy("predict", "--model", model or self.file, "--data", samples, "--output", output, *self.flags)
         return torch.from_numpy(np.load(output))
 
     def train(self, data: Tensor, labels: Tensor, classes: int, rate: float) -> tuple[float, Path]:
         """The loss, and the run directory."""
         self.runs += 1
         run = self.folder / f"run{self.runs}"
-        np.save(self.folder / "data.npy", data.numpy())
-        np.save(self.folder / "labels.npy", labels.numpy())
         result = convoy(
-            *("train", "--net", self.file, "--data", f"{self.folder / 'data.npy'},{self.folder / 'labels.npy'}"),
-            *(
-                "--classes",
-                classes,
-                "--shuffle",
-                "none",
-                "--augment",
-                "none",
-                "--out",
-                run,
-                *self.flags,
-                *one_step(rate),
-            ),
+            *("train", "--net", self.file, "--data", f"{self.save('data', data)},{self.save('labels', labels)}"),
+            *("--classes", classes, "--shuffle", "none", "--augment", "none", "--out", run),
+            *self.flags,
+            *one_step(rate),
         )
         return result["loss"], run
 

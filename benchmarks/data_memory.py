@@ -145,7 +145,7 @@ def measure(name: str, rows: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="benchmarks/data_memory", description=__doc__)
     parser.add_argument("formats", nargs="*", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
     parser.add_argument("--thousands", type=int, default=2, help="of samples of 12 KiB, at the smaller size")
     arguments = parser.parse_args()

@@ -4,7 +4,6 @@ It then exports Convoy's result, checks it in ONNX Runtime, and times the predic
 """
 
 import argparse
-import gzip
 import json
 import os
 import statistics
@@ -19,6 +18,7 @@ import numpy as np
 import onnxruntime
 from PIL import Image
 
+import idx
 from contenders import KEPT_HEAP_SETTINGS, torch_environment
 from onnx_nets import EXPORTERS
 from program import convoy
@@ -32,11 +32,8 @@ RUNTIME_BATCHES = (1, 8, 32)
 ROUNDS = 3
 
 
-def write_images(source: Path, prefix: str, count: int, folder: Path) -> None:
-    def read(name: str, header: int) -> np.ndarray:
-        return np.frombuffer(gzip.decompress((source / f"{prefix}-{name}-ubyte.gz").read_bytes()), np.uint8)[header:]
-
-    images, labels = read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
+def write_images(source: Path, split: str, count: int, folder: Path) -> None:
+    images, labels = idx.read_split(source, split)
     for index, (image, label) in enumerate(zip(images[:count], labels[:count], strict=True)):
         (folder / CLASSES[label]).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(folder / CLASSES[label] / f"{index}.png")

@@ -6,13 +6,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdio>
 #include <iostream>
 #include <span>
 
 #include "backend/plugin.h"
+#include "core/names.h"
 #include "graph/training.h"
 #include "graph/zoo/zoo.h"
 
@@ -30,10 +30,8 @@ Graph built_in(std::string_view name, int64_t batch) {
 }
 
 Precision precision_named(std::string_view name) {
-  constexpr auto kNames = names_of(Precision{});
-  const auto index = std::ranges::find(kNames, name) - kNames.begin();
-  if (index == std::ssize(kNames)) throw InputError("there is no precision \"{}\"", name);
-  return static_cast<Precision>(index);
+  if (const auto precision = value_named<Precision>(name)) return *precision;
+  throw InputError("there is no precision \"{}\"", name);
 }
 
 /// Its images go to the GPU as bytes, anew in each step.

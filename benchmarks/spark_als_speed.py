@@ -141,7 +141,7 @@ def report(iteration: float, of_peak: float, ours: Sequence[Fit], theirs: dict[S
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="benchmarks/spark-als", description=__doc__)
     parser.add_argument("--size", type=int, default=62_000, help="users, and items (default: 62,000)")
     parser.add_argument("--ratings", type=float, default=5e6, help="to train on (default: 5 million)")
     parser.add_argument("--rank", type=int, default=64)

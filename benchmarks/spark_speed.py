@@ -124,7 +124,7 @@ def race(runners: dict[str, Callable[[], dict[str, Any]]], rounds: int) -> dict[
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="benchmarks/spark", description=__doc__)
     parser.add_argument("nets", nargs="*", choices=JOBS, metavar="NET", help=f"of {', '.join(JOBS)} (default: all)")
     parser.add_argument("--workers", type=int, default=2, help="ranks, and executors (default: 2)")
     parser.add_argument("--rounds", type=int, default=3)
