@@ -4,9 +4,11 @@
 # plug-in of backend/torch. It cannot be forgotten, as a version number could.
 function(convoy_plugin_interface source)
   set(src ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../src)
-  file(GLOB headers ${src}/backend/backend.h ${src}/backend/options.h ${src}/backend/plugin.h ${src}/core/collective.h
-       ${src}/core/error.h ${src}/core/op_profile.h ${src}/core/random.h ${src}/core/shape.h ${src}/core/tensor.h
-       ${src}/graph/filler.h ${src}/graph/graph.h ${src}/graph/op.h ${src}/graph/ops/*.h)
+  set(headers backend/backend.h backend/options.h backend/plugin.h core/collective.h core/error.h
+      core/op_profile.h core/random.h core/shape.h core/tensor.h graph/filler.h graph/graph.h graph/op.h)
+  list(TRANSFORM headers PREPEND ${src}/)
+  file(GLOB ops ${src}/graph/ops/*.h)
+  list(APPEND headers ${ops})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
   foreach(header IN LISTS headers)
     file(SHA1 ${header} part)
