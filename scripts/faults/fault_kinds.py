@@ -26,8 +26,8 @@ class MissedError(Exception):
     """The fault did not land, as when the job was quicker."""
 
 
-def send(pid: int | None, number: signal.Signals) -> None:
-    if pid is None or not states(pid):
+def send(pid: int, number: signal.Signals) -> None:
+    if not states(pid):
         raise MissedError
     try:
         os.kill(pid, number)
