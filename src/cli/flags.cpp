@@ -104,7 +104,10 @@ class Flags {
         {"AUDIENCE", [&] { text("--data", "URI", request_.data, "The ids that get lists (default: all)"); }},
         {"--users", [&] { count("--users", als_.users, kMaxCount, "Their number (default: 62000)"); }},
         {"--items", [&] { count("--items", als_.items, kMaxCount, "Their number (default: 62000)"); }},
-        {"--density", [&] { number("--density", als_.density, 1e-12, 1.0, "Of rated pairs (default: 0.0013)"); }},
+        {"--density",
+         [&] {
+           number("--density", als_.density, 1e-12, 1.0, "The part of all pairs that is rated (default: 0.0013)");
+         }},
         {"--seen", [&] { text("--seen", "URI", als_.seen, "Ratings whose items a user's list leaves out"); }},
         {"--cold-start", [&] { choice("--cold-start", als_.cold_start, "For unknown ids (default: drop)"); }},
         {"--for", [&] { choice("--for", als_.audience, "Who gets the lists (default: users)"); }},
