@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "core/names.h"
+#include "core/words.h"
 #include "data/sources/delimited.h"
-#include "data/sources/words.h"
 
 namespace convoy {
 namespace {

@@ -2,12 +2,11 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdlib>
 
 #include "core/error.h"
+#include "core/words.h"
 
 namespace convoy {
 namespace {
@@ -54,8 +53,7 @@ Gpu describe(const Driver& driver, int index) {
   driver.call("cuDeviceGetName", name.data(), kLength - 1, device);
   driver.call("cuDeviceGetPCIBusId", bus_id.data(), kLength - 1, device);
   driver.call("cuDeviceTotalMem_v2", &bytes, device);
-  std::ranges::transform(bus_id, bus_id.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return {name.data(), bus_id.data(), static_cast<int64_t>(bytes)};
+  return {name.data(), lower_case(bus_id.data()), static_cast<int64_t>(bytes)};
 }
 
 }  // namespace

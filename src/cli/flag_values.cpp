@@ -10,7 +10,7 @@
 
 #include "core/error.h"
 #include "core/names.h"
-#include "data/sources/words.h"
+#include "core/words.h"
 #include "launch/options.h"
 #include "run/time_limit.h"
 
@@ -31,10 +31,9 @@ std::vector<std::string_view> items_of(std::string_view text, char separator) {
 Shape parse_size(std::string_view text) {
   constexpr int64_t kMaxSide = 1 << 14;
   const std::vector<std::string_view> sides = items_of(text, 'x');
-  int64_t width = 0;
-  int64_t height = 0;
-  if (sides.size() > 2 || !read_number(sides.front(), width) || !read_number(sides.back(), height) ||
-      std::min(width, height) < 1 || std::max(width, height) > kMaxSide) {
+  const int64_t width = as_number<int64_t>(sides.front()).value_or(0);
+  const int64_t height = as_number<int64_t>(sides.back()).value_or(0);
+  if (sides.size() > 2 || std::min(width, height) < 1 || std::max(width, height) > kMaxSide) {
     throw InputError("--size takes a side from 1 to {}, or WIDTHxHEIGHT, not \"{}\"", kMaxSide, text);
   }
   return {height, width};
@@ -43,7 +42,8 @@ Shape parse_size(std::string_view text) {
 std::vector<float> parse_numbers(std::string_view flag, std::string_view text) {
   std::vector<float> numbers;
   for (const std::string_view item : items_of(text, ',')) {
-    if (!read_number(item, numbers.emplace_back()) || !std::isfinite(numbers.back())) {
+    numbers.push_back(as_number<float>(item).value_or(NAN));
+    if (!std::isfinite(numbers.back())) {
       throw InputError("{} takes a number, or one for each channel with commas between, not \"{}\"", flag, text);
     }
   }
@@ -53,7 +53,8 @@ std::vector<float> parse_numbers(std::string_view flag, std::string_view text) {
 std::vector<int> parse_counts(std::string_view flag, std::string_view text, int most) {
   std::vector<int> counts;
   for (const std::string_view item : items_of(text, ',')) {
-    if (!read_number(item, counts.emplace_back()) || counts.back() < 1 || counts.back() > most) {
+    counts.push_back(as_number<int>(item).value_or(0));
+    if (counts.back() < 1 || counts.back() > most) {
       throw InputError("{} takes whole numbers from 1 to {} with commas between, not {:?}", flag, most, text);
     }
   }
@@ -64,7 +65,8 @@ std::vector<int> parse_gpus(std::string_view text) {
   std::vector<int> gpus;
   if (text == "all") return gpus;
   for (const std::string_view item : items_of(text, ',')) {
-    if (!read_number(item, gpus.emplace_back()) || gpus.back() < 0 || gpus.size() > kMaxRanksOnHost) {
+    gpus.push_back(as_number<int>(item).value_or(-1));
+    if (gpus.back() < 0 || gpus.size() > kMaxRanksOnHost) {
       throw InputError("-gpu takes all, or up to {} indices such as 0,1, not {:?}", kMaxRanksOnHost, text);
     }
   }

@@ -1,22 +1,14 @@
 #pragma once
 
-#include <charconv>
 #include <string_view>
 #include <vector>
 
 #include "backend/options.h"
 #include "graph/transform.h"
 
-// The values of flags. Each parse_ function throws an InputError that names its flag.
+// The values of flags that are more than a word or a number. Each throws an InputError that names its flag.
 
 namespace convoy::cli {
-
-/// Whether all of the text is such a number. Decimal only, where CLI11 would take 010 for eight.
-template <typename Number>
-bool read_number(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
-}
 
 /// "224" or "640x480", as [height, width].
 Shape parse_size(std::string_view text);

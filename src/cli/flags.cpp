@@ -9,6 +9,7 @@
 
 #include "cli/flag_values.h"
 #include "core/names.h"
+#include "core/words.h"
 #include "train/snapshot.h"
 
 namespace convoy::cli {
@@ -143,11 +144,12 @@ class Flags {
     option(name, type, help, [&target](const std::string& value) { target.push_back(value); })->trigger_on_parse();
   }
 
+  /// Decimal only, where CLI11 would take 010 for eight.
   template <typename T>
   void number(const std::string& names, std::optional<T>& target, T least, T most, const std::string& help) {
     option(names, "N", help, [names, least, most, &target](const std::string& value) {
-      T parsed{};
-      if (!read_number(value, parsed) || !(parsed >= least && parsed <= most)) {
+      const std::optional<T> parsed = as_number<T>(value);
+      if (!parsed || !(*parsed >= least && *parsed <= most)) {
         throw InputError("{} takes a {}number from {} to {}, not \"{}\"", names.substr(0, names.find(',')),
                          std::is_integral_v<T> ? "whole " : "", least, most, value);
       }

@@ -8,12 +8,12 @@
 #include <stdexcept>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "data/images/image.h"
 #include "data/sources/folder_walk.h"
 #include "data/sources/formats.h"
 #include "data/sources/renumbered.h"
 #include "data/sources/shards.h"
-#include "data/sources/words.h"
 #include "formats/caffe/text.h"
 #include "storage/files.h"
 #include "storage/uri.h"

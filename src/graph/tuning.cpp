@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "graph/ops/batch_norm.h"
 #include "graph/ops/deconvolution.h"
 #include "graph/revision.h"
@@ -83,8 +84,7 @@ std::set<std::string> variables_named(const Graph& net, std::string_view list, c
   const auto pairs = variables_with_layers(net);
   std::set<std::string> named;
   for (const auto item : std::views::split(list, ',')) {
-    std::string pattern(item.begin(), item.end());
-    pattern.erase(0, pattern.find_first_not_of(' ')).erase(pattern.find_last_not_of(' ') + 1);
+    const std::string pattern(trimmed(std::string_view(item.begin(), item.end()), " "));
     bool is_found = false;
     for (const auto& [variable, layer] : pairs) {
       const bool is_named = pattern == "body" ? !head.variables.contains(variable)

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <ranges>
 
 #include "core/error.h"
 #include "core/range.h"
+#include "core/words.h"
 #include "launch/network.h"
 #include "launch/options.h"
 #include "storage/environment.h"
@@ -18,15 +18,14 @@ namespace {
 
 /// NAME or NAME:COUNT. An IPv6 address takes a count only in brackets. Without one, `ranks` is zero.
 Host parse_entry(std::string_view entry) {
-  while (entry.starts_with(' ')) entry.remove_prefix(1);
-  while (entry.ends_with(' ')) entry.remove_suffix(1);
+  entry = trimmed(entry, " ");
   std::string_view name = entry;
   int ranks = 0;
   if (const size_t colon = entry.rfind(':');
       colon != std::string_view::npos && (colon == entry.find(':') || entry[colon - 1] == ']')) {
     name = entry.substr(0, colon);
-    const auto [end, error] = std::from_chars(entry.begin() + colon + 1, entry.end(), ranks);
-    if (error != std::errc() || end != entry.end() || ranks < 1 || ranks > kMaxRanksOnHost) {
+    ranks = as_number<int>(entry.substr(colon + 1)).value_or(0);
+    if (ranks < 1 || ranks > kMaxRanksOnHost) {
       throw InputError("--hosts: after the colon of \"{}\" comes a number of ranks, from 1 to {}", entry,
                        kMaxRanksOnHost);
     }

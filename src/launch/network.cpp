@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cstdint>
 #include <fstream>
 #include <memory>
@@ -16,6 +15,7 @@
 #include <tuple>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "record/host/kernel_file.h"
 
 namespace convoy {
@@ -124,11 +124,9 @@ std::optional<bool> lies_in(const std::string& address, std::string_view subnet)
   const size_t slash = subnet.find('/');
   const std::vector<uint8_t> bytes = bytes_of(address);
   const std::vector<uint8_t> base = bytes_of(std::string(subnet.substr(0, slash)));
-  size_t prefix = 8 * base.size();
-  if (slash != std::string_view::npos) {
-    const auto [end, error] = std::from_chars(subnet.begin() + slash + 1, subnet.end(), prefix);
-    if (error != std::errc() || end != subnet.end()) return std::nullopt;
-  }
+  const size_t prefix = slash == std::string_view::npos
+                            ? 8 * base.size()
+                            : as_number<size_t>(subnet.substr(slash + 1)).value_or(SIZE_MAX);
   if (bytes.empty() || base.empty() || prefix > 8 * base.size()) return std::nullopt;
   if (bytes.size() != base.size()) return false;
   for (size_t bit = 0; bit < prefix; ++bit) {

@@ -2,20 +2,19 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <cctype>
 #include <limits>
 #include <utility>
 
 #include "core/clock.h"
+#include "core/words.h"
 #include "launch/hosts.h"
 #include "run/record_folder.h"
 
 namespace convoy {
 namespace {
 
-bool names_a_secret(std::string name) {
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+bool names_a_secret(std::string_view word) {
+  const std::string name = lower_case(word);
   const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
   return has("secret") || has("password") || name.ends_with("token") || name.ends_with("key");
 }

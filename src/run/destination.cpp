@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "checkpoint/model_file.h"
 #include "core/error.h"
+#include "core/words.h"
 #include "run/agreement.h"
 #include "storage/atomic_file.h"
 #include "storage/files.h"
@@ -48,10 +48,6 @@ fs::path output_file(const std::string& output, const std::vector<std::string>& 
   return path;
 }
 
-std::string extension_of(const fs::path& path) {
-  std::string extension = path.extension();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-  return extension;
-}
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().native()); }
 
 }  // namespace convoy

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
@@ -14,6 +13,7 @@
 #include <string>
 #include <utility>
 
+#include "core/words.h"
 #include "launch/attempt.h"
 #include "launch/process.h"
 #include "launch/resources.h"
@@ -22,16 +22,9 @@
 namespace convoy {
 namespace {
 
-template <typename Number>
-std::optional<Number> number_in(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
 /// Takes seconds since 1970.
 std::optional<double> seconds_until(std::string_view text) {
-  const double time = number_in<double>(text).value_or(0);
+  const double time = as_number<double>(text).value_or(0);
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
   return time > 0 ? std::optional(time - now.count()) : std::nullopt;
 }
@@ -61,13 +54,13 @@ std::string ask_squeue(const std::string& job) {
 
 std::optional<double> parse_duration(std::string_view text) {
   constexpr double kMaxSeconds = 1e9;
-  if (const std::optional<double> seconds = number_in<double>(text)) {
+  if (const std::optional<double> seconds = as_number<double>(text)) {
     return *seconds >= 0 && *seconds <= kMaxSeconds ? seconds : std::nullopt;
   }
 
   const size_t dash = text.find('-');
   const bool has_days = dash != std::string_view::npos;
-  const std::optional<uint32_t> days = has_days ? number_in<uint32_t>(text.substr(0, dash)) : 0;
+  const std::optional<uint32_t> days = has_days ? as_number<uint32_t>(text.substr(0, dash)) : 0;
   if (has_days) text.remove_prefix(dash + 1);
   const auto fields = 1 + std::ranges::count(text, ':');
   if (!days || text.empty() || fields > 3) return std::nullopt;
@@ -76,7 +69,7 @@ std::optional<double> parse_duration(std::string_view text) {
   double unit = has_days || fields == 3 ? 3600 : 60;
   double seconds = 24 * 3600.0 * *days;
   for (const auto field : std::views::split(text, ':')) {
-    const std::optional<uint32_t> count = number_in<uint32_t>(std::string_view(field.begin(), field.end()));
+    const std::optional<uint32_t> count = as_number<uint32_t>(std::string_view(field.begin(), field.end()));
     if (!count) return std::nullopt;
     seconds += unit * *count;
     unit /= 60;

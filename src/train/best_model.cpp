@@ -6,7 +6,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "data/sources/words.h"
+#include "core/words.h"
 #include "run/run_directory.h"
 #include "storage/files.h"
 

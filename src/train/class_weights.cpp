@@ -1,9 +1,10 @@
 #include "train/class_weights.h"
-#include "data/sources/words.h"
 
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+
+#include "core/words.h"
 
 namespace convoy {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <initializer_list>
 
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy {
 namespace {

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "advise/switch/formats.h"
+#include "core/words.h"
 #include "data/sources/delimited.h"
-#include "data/sources/words.h"
 
 namespace convoy {
 namespace {

@@ -12,7 +12,7 @@
 #include <span>
 #include <tuple>
 
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy {
 namespace {

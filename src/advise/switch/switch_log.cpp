@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "advise/switch/formats.h"
-#include "data/sources/words.h"
+#include "core/words.h"
 #include "formats/caffe/text.h"
 #include "storage/input_file.h"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy {
 namespace {

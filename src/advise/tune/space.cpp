@@ -8,7 +8,7 @@
 #include <set>
 
 #include "advise/toml_table.h"
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy::tune {
 namespace {

@@ -6,7 +6,7 @@
 #include <cctype>
 
 #include "als/ratings/ids.h"
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy::als {
 namespace {

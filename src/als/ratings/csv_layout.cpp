@@ -8,8 +8,8 @@
 #include <span>
 
 #include "als/ratings/ids.h"
+#include "core/words.h"
 #include "data/sources/delimited.h"
-#include "data/sources/words.h"
 
 namespace convoy::als {
 namespace {

@@ -6,9 +6,9 @@
 #include "als/ratings/csv_layout.h"
 #include "als/ratings/readers.h"
 #include "als/ratings/spreadsheet.h"
+#include "core/words.h"
 #include "data/sources/byte_stream.h"
 #include "data/sources/delimited.h"
-#include "data/sources/words.h"
 #include "formats/caffe/text.h"
 
 namespace convoy::als {

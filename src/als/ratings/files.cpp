@@ -1,9 +1,9 @@
 #include "als/ratings/files.h"
 
+#include "core/words.h"
 #include "data/shares.h"
 #include "data/sources/folder_walk.h"
 #include "data/sources/shards.h"
-#include "data/sources/words.h"
 #include "storage/files.h"
 #include "storage/uri.h"
 

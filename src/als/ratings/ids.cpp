@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "core/error.h"
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy::als {
 namespace {

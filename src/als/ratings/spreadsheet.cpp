@@ -6,8 +6,8 @@
 
 #include "als/ratings/ids.h"
 #include "core/error.h"
+#include "core/words.h"
 #include "data/sources/delimited.h"
-#include "data/sources/words.h"
 
 namespace convoy::als {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <cmath>
 
+#include "core/words.h"
 #include "data/images/image.h"
 #include "data/sources/column_choice.h"
 #include "data/sources/formats.h"
 #include "data/sources/npy_header.h"
-#include "data/sources/words.h"
 
 namespace convoy {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy {
 namespace {

@@ -7,9 +7,9 @@
 #include <map>
 #include <ranges>
 
+#include "core/words.h"
 #include "data/images/image.h"
 #include "data/sources/npy_header.h"
-#include "data/sources/words.h"
 #include "storage/checksum.h"
 
 namespace convoy {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/error.h"
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/words.h"
 #include "data/images/image.h"
-#include "data/sources/words.h"
 #include "storage/atomic_file.h"
 #include "storage/atomic_folder.h"
 #include "storage/files.h"

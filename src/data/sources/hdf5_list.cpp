@@ -5,8 +5,8 @@
 #include <ranges>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "data/sources/formats.h"
-#include "data/sources/words.h"
 #include "storage/files.h"
 #include "storage/uri.h"
 

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "core/words.h"
 #include "data/sources/cell.h"
 #include "data/sources/file_source.h"
 #include "data/sources/folder_walk.h"
-#include "data/sources/words.h"
 
 namespace convoy {
 namespace {

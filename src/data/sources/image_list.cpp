@@ -6,12 +6,12 @@
 #include <numeric>
 #include <optional>
 
+#include "core/words.h"
 #include "data/images/image.h"
 #include "data/sources/column_choice.h"
 #include "data/sources/file_source.h"
 #include "data/sources/list_rows.h"
 #include "data/sources/text_labels.h"
-#include "data/sources/words.h"
 #include "storage/files.h"
 #include "storage/uri.h"
 

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "data/sources/cell.h"
 #include "data/sources/delimited.h"
-#include "data/sources/words.h"
 
 namespace convoy {
 namespace {

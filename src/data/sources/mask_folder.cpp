@@ -4,9 +4,9 @@
 #include <numeric>
 #include <optional>
 
+#include "core/words.h"
 #include "data/sources/file_source.h"
 #include "data/sources/folder_walk.h"
-#include "data/sources/words.h"
 
 namespace convoy {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy {
 namespace {

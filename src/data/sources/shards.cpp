@@ -4,8 +4,8 @@
 #include <array>
 #include <optional>
 
+#include "core/words.h"
 #include "data/sources/folder_walk.h"
-#include "data/sources/words.h"
 #include "storage/atomic_file.h"
 #include "storage/atomic_folder.h"
 #include "storage/files.h"

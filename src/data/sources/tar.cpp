@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/words.h"
 #include "data/sources/column_choice.h"
 #include "data/sources/folder_walk.h"
 #include "data/sources/json_labels.h"
 #include "data/sources/record_files.h"
 #include "data/sources/record_source.h"
 #include "data/sources/tar_file.h"
-#include "data/sources/words.h"
 
 namespace convoy {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/shape.h"
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy {
 namespace {

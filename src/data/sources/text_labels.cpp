@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "data/sources/words.h"
+#include "core/words.h"
 
 namespace convoy {
 namespace {

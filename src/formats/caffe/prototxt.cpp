@@ -7,12 +7,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <ranges>
 #include <vector>
 
+#include "core/words.h"
 #include "formats/caffe/text.h"
 #include "formats/caffe/tokens.h"
 
@@ -82,13 +82,10 @@ Integer to_integer(const Token& token) {
 }
 
 float to_float(const Token& token) {
-  const std::string& text = token.text;
-  const char* end = text.data() + text.find_last_not_of("fF") + 1;
-  double value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  const bool is_number = token.kind == Token::Kind::number && error == std::errc() && stop == end;
-  if (!is_number || !std::isfinite(static_cast<float>(value))) throw InputError("a finite number");
-  return static_cast<float>(value);
+  const std::string_view digits = std::string_view(token.text).substr(0, token.text.find_last_not_of("fF") + 1);
+  const auto value = static_cast<float>(as_number<double>(digits).value_or(NAN));
+  if (token.kind != Token::Kind::number || !std::isfinite(value)) throw InputError("a finite number");
+  return value;
 }
 
 bool to_bool(const Token& token) {

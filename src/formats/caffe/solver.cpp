@@ -6,6 +6,7 @@
 #include <array>
 #include <ranges>
 
+#include "core/words.h"
 #include "formats/caffe/definition.h"
 #include "formats/caffe/files.h"
 #include "formats/caffe/solver_recipe.h"
@@ -61,8 +62,7 @@ class SolverReader {
     if (spec_.random_seed() >= 0) solver.seed = spec_.random_seed();
     for (const std::string& list : spec_.weights()) {
       for (const auto item : std::views::split(list, ',')) {
-        std::string path(item.begin(), item.end());
-        path.erase(0, path.find_first_not_of(' ')).erase(path.find_last_not_of(' ') + 1);
+        const std::string path(trimmed(std::string_view(item.begin(), item.end()), " "));
         if (!path.empty()) solver.weights.push_back(locate(path, file_).value_or(path));
       }
     }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "storage/input_file.h"
 
 namespace convoy::caffe {
@@ -132,10 +133,8 @@ std::optional<std::string_view> find_lookalike(std::string_view text) {
 
 bool same_word(std::string_view a, std::string_view b) {
   const auto folded = [](std::string_view name) {
-    std::string word;
-    for (const unsigned char c : name) {
-      if (c != '_') word += static_cast<char>(std::tolower(c));
-    }
+    std::string word = lower_case(name);
+    std::erase(word, '_');
     return word;
   };
   return folded(a) == folded(b);

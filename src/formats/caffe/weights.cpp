@@ -3,11 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
+#include <optional>
 #include <set>
 #include <span>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "formats/caffe/blobs.h"
 #include "formats/caffe/stored_layers.h"
 
@@ -127,13 +128,12 @@ Weights weights_from_datasets(TensorMap datasets, const Graph& graph, const fs::
   for (auto& [path, tensor] : datasets) {
     const size_t slash = path.rfind('/');
     if (!path.starts_with(kDatasetRoot) || slash <= kDatasetRoot.size()) continue;
-    size_t index = 0;
-    const auto [end, error] = std::from_chars(path.data() + slash + 1, path.data() + path.size(), index);
-    if (error != std::errc() || end != path.data() + path.size()) continue;
+    const std::optional<size_t> index = as_number<size_t>(path.substr(slash + 1));
+    if (!index) continue;
     const std::string name = path.substr(kDatasetRoot.size(), slash - kDatasetRoot.size());
     const auto [place, is_new] = places.emplace(name, layers.size());
     if (is_new) layers.push_back({name});
-    layers[place->second].blobs[index] = std::move(tensor);
+    layers[place->second].blobs[*index] = std::move(tensor);
   }
   if (layers.empty())
     throw InputError("{}: it is HDF5, but not Caffe's weights, which lie under /data/LAYER/0", file.string());

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstring>
 
+#include "core/words.h"
 #include "formats/onnx/document.h"
 #include "storage/files.h"
 #include "storage/input_file.h"
@@ -187,9 +187,8 @@ class Loader {
     const auto number = [&](std::string_view key, int64_t fallback) {
       const std::string_view text = value_of(tensor.external_data(), key);
       if (text.empty()) return fallback;
-      const char* end = std::to_address(text.end());
-      int64_t count = -1;  // It stays so if the number is out of range.
-      if (std::from_chars(std::to_address(text.begin()), end, count).ptr != end || count < 0) {
+      const int64_t count = as_number<int64_t>(text).value_or(-1);
+      if (count < 0) {
         throw InputError("the {} of its external data, {:?}, is not a count of bytes", key, text);
       }
       return count;

@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
@@ -18,6 +17,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "record/host/kernel_file.h"
 
 namespace convoy {
@@ -73,9 +73,8 @@ std::string name_in_hosts_file(std::string_view hosts, const std::string& addres
 }
 
 std::optional<int> port_in(std::string_view text) {
-  uint16_t port = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), port);
-  return error == std::errc() && end == text.end() && port > 0 ? std::optional<int>(port) : std::nullopt;
+  const int port = as_number<uint16_t>(text).value_or(0);
+  return port > 0 ? std::optional(port) : std::nullopt;
 }
 
 void add_ports_of_uris(std::set<int>& ports, std::string_view text) {

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "storage/environment.h"
 #include "storage/files.h"
 #include "storage/input_file.h"
@@ -29,7 +30,7 @@ std::string_view local_name(const pugi::xml_node& node) {
 std::string field(const pugi::xml_node& property, const char* name) {
   std::string text = property.child(name).empty() ? property.attribute(name).value() : "";
   for (const pugi::xml_node& piece : property.child(name).children()) text += piece.value();
-  return stripped(text);
+  return std::string(trimmed(text));
 }
 
 }  // namespace
@@ -111,11 +112,8 @@ std::string HadoopConfig::get(const std::string& name) const {
 
 std::vector<std::string> HadoopConfig::items(const std::string& name) const {
   const std::string list = get(name);
-  std::vector<std::string> result;
-  for (const auto part : std::views::split(list, ',')) {
-    if (std::string item = stripped({part.begin(), part.end()}); !item.empty()) result.push_back(std::move(item));
-  }
-  return result;
+  const std::vector<std::string_view> words = words_of(list, ",");
+  return {words.begin(), words.end()};
 }
 
 std::vector<std::string> HadoopConfig::names_starting(const std::string& prefix) const {
@@ -124,12 +122,6 @@ std::vector<std::string> HadoopConfig::names_starting(const std::string& prefix)
     if (name.starts_with(prefix)) names.push_back(name);
   }
   return names;
-}
-
-std::string stripped(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kBlanks)));
-  return std::string(text.substr(0, text.find_last_not_of(kBlanks) + 1));
 }
 
 }  // namespace convoy::remote

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace pugi {
@@ -40,8 +39,5 @@ class HadoopConfig {
   std::set<std::string> finals_;
   int files_ = 0;
 };
-
-/// Without the blanks at either end.
-std::string stripped(std::string_view text);
 
 }  // namespace convoy::remote

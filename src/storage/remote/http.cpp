@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "core/words.h"
 #include "storage/environment.h"
 #include "storage/remote/retry.h"
 
@@ -62,9 +63,7 @@ class Transfer {
     if (code != CURLE_OK) fail(code);
     curl_easy_getinfo(curl_, CURLINFO_RESPONSE_CODE, &response_.status);
     for (curl_header* header = nullptr; (header = curl_easy_nextheader(curl_, CURLH_HEADER, -1, header)) != nullptr;) {
-      std::string name = header->name;
-      std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-      response_.headers[name] = header->value;
+      response_.headers[lower_case(header->name)] = header->value;
     }
     return std::move(response_);
   }

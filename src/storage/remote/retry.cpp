@@ -1,12 +1,12 @@
 #include "storage/remote/retry.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <condition_variable>
 #include <mutex>
 #include <random>
 
+#include "core/words.h"
 #include "storage/environment.h"
 
 namespace convoy::remote {
@@ -25,9 +25,8 @@ constexpr int kFewestAttempts = 4;  // So that each NameNode has its turn.
 Seconds timeout() {
   const std::string text = environment::variable("CONVOY_REMOTE_TIMEOUT");
   if (text.empty()) return kDefaultTimeout;
-  double seconds = 0;
-  const char* end = std::from_chars(text.data(), text.data() + text.size(), seconds).ptr;
-  if (end == text.data() + text.size() && seconds > 0 && seconds <= 1e6) return Seconds(seconds);
+  const double seconds = as_number<double>(text).value_or(0);
+  if (seconds > 0 && seconds <= 1e6) return Seconds(seconds);
   throw InputError("CONVOY_REMOTE_TIMEOUT is {:?}, but must be a number of seconds above 0 and up to 1000000", text);
 }
 

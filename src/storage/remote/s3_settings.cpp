@@ -1,12 +1,11 @@
 #include "storage/remote/s3_settings.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
-#include <ranges>
 #include <vector>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "storage/environment.h"
 #include "storage/files.h"
 #include "storage/input_file.h"
@@ -39,20 +38,16 @@ bool read_section(const char* chosen_by, const char* name, const std::string& he
   std::string text = read_file(file, kMaxFileBytes);
   if (text.find('\0') != std::string::npos) throw InputError("{}: it is not text in UTF-8", file);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  std::ranges::replace(text, '\r', '\n');
 
   bool found = false;
   bool inside = false;
-  for (const auto piece : std::views::split(text, '\n')) {
-    const std::string line = stripped({piece.begin(), piece.end()});
+  for (const std::string_view line : words_of(text, "\r\n")) {
     if (line.starts_with('[')) {
-      inside = stripped(line.substr(1, line.find(']') - 1)) == heading;
+      inside = trimmed(line.substr(1, line.find(']') - 1)) == heading;
       found |= inside;
     } else if (const size_t equals = line.find('='); inside && equals != std::string::npos) {
       // The key of a comment starts with # or ;, and is never asked for.
-      std::string key = stripped(line.substr(0, equals));
-      std::ranges::transform(key, key.begin(), [](unsigned char c) { return std::tolower(c); });
-      section[key] = stripped(line.substr(equals + 1));
+      section[lower_case(trimmed(line.substr(0, equals)))] = trimmed(line.substr(equals + 1));
     }
   }
   return found;
