@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <string_view>
 
@@ -10,6 +9,7 @@
 #include "backend/cpu/cpu_backend.h"
 #include "backend/gpus.h"
 #include "backend/plugin.h"
+#include "core/environment.h"
 
 namespace convoy {
 namespace {
@@ -17,10 +17,8 @@ namespace {
 constexpr std::string_view kRemedy = "scripts/build-torch builds it: see docs/gpus.md";
 
 std::filesystem::path plugin_path() {
-  if (const char* path = std::getenv("CONVOY_TORCH_PLUGIN"); path != nullptr && *path != '\0') {
-    return std::filesystem::absolute(path);
-  }
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/libconvoy_torch.so";
+  const std::string chosen = environment::variable("CONVOY_TORCH_PLUGIN");
+  return chosen.empty() ? environment::installed_file("lib/libconvoy_torch.so") : std::filesystem::absolute(chosen);
 }
 
 decltype(&convoy_plugin_backend) load_plugin() {

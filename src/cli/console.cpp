@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <indicators/progress_bar.hpp>
 #include <iostream>
+
+#include "core/environment.h"
 
 namespace convoy::cli {
 namespace {
@@ -18,10 +19,7 @@ constexpr auto kLineInterval = 10s;
 
 }  // namespace
 
-bool is_terminal() {
-  const char* kind = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
-}
+bool is_terminal() { return isatty(STDERR_FILENO) != 0 && environment::variable("TERM") != "dumb"; }
 
 TerminalSize terminal_size() {
   winsize size{};

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/environment.h"
 #include "core/error.h"
 
 namespace convoy {
@@ -20,7 +21,7 @@ std::unique_ptr<World> join_world(const WorldOptions& options) {
   const char* transports = std::getenv("UCX_TLS");
   if (transports == nullptr || std::string_view(transports).ends_with("tcp")) setenv("UCX_TCP_TX_SEG_SIZE", "64K", 0);
 
-  const auto module = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../lib/libconvoy_mpi.so";
+  const auto module = environment::installed_file("lib/libconvoy_mpi.so");
   void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);  // MPI's own plug-ins need its symbols. Never closed.
   void* entry = library != nullptr ? dlsym(library, "convoy_join_mpi") : nullptr;
   if (entry == nullptr) throw RunError("cannot load MPI: {}", dlerror());

@@ -11,6 +11,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/environment.h"
 #include "core/error.h"
 #include "launch/channel.h"
 #include "launch/options.h"
@@ -95,7 +96,7 @@ class Agent {
     }
     const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
     Child::Options options = {.words = job.arguments, .input = nothing.number(), .output = STDERR_FILENO};
-    options.words.insert(options.words.begin(), own_program());
+    options.words.insert(options.words.begin(), environment::own_program());
     Environment& variables = options.environment;
     std::erase_if(variables, [](const auto& entry) { return entry.first.starts_with("PMI"); });  // As from `srun -n 1`.
     for (const auto& [name, value] : job.environment) variables[name] = value;

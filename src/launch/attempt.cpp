@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "storage/environment.h"
+#include "core/environment.h"
 
 namespace convoy {
 

@@ -14,8 +14,8 @@
 #include <tuple>
 #include <utility>
 
+#include "core/environment.h"
 #include "launch/agent.h"
-#include "storage/environment.h"
 
 namespace convoy {
 namespace {

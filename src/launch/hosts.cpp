@@ -6,12 +6,12 @@
 #include <cctype>
 #include <ranges>
 
+#include "core/environment.h"
 #include "core/error.h"
 #include "core/range.h"
 #include "core/words.h"
 #include "launch/network.h"
 #include "launch/options.h"
-#include "storage/environment.h"
 
 namespace convoy {
 namespace {

@@ -6,8 +6,9 @@
 #include <array>
 #include <charconv>
 #include <cstdlib>
-#include <cstring>
 #include <string_view>
+
+#include "core/environment.h"
 
 namespace convoy {
 namespace {
@@ -23,8 +24,9 @@ constexpr std::array kVariables = {Variables{"PMI_SIZE", "PMI_RANK"},
                                    Variables{"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
 
 int number_in(const char* variable) {
+  const std::string text = environment::variable(variable);
   int number = 0;
-  if (const char* text = std::getenv(variable)) std::from_chars(text, text + std::strlen(text), number);
+  std::from_chars(text.data(), text.data() + text.size(), number);
   return number;
 }
 

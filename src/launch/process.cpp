@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <filesystem>
 
 #include "core/error.h"
 #include "launch/stop.h"
@@ -75,8 +74,6 @@ Environment own_environment() {
   }
   return environment;
 }
-
-std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 std::pair<Descriptor, Descriptor> socket_pair() {
   std::array<int, 2> ends{};

@@ -21,9 +21,6 @@ Environment own_environment();
 /// As exec takes them, with a null at the end.
 std::vector<char*> pointers_to(std::vector<std::string>& texts);
 
-/// The path of this program.
-std::string own_program();
-
 /// Two connected sockets, which no child inherits unasked.
 std::pair<Descriptor, Descriptor> socket_pair();
 

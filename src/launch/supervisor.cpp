@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "core/environment.h"
 #include "launch/attempt.h"
 #include "launch/crew.h"
 #include "launch/poller.h"
@@ -23,7 +24,7 @@ void pause_before(int restart) {
 }  // namespace
 
 Verdict supervise(const LaunchOptions& options, const std::vector<std::string>& arguments, const Notify& notify) {
-  Assignment assignment = {options, deal_ranks(options.hosts, options.workers), own_program(), arguments};
+  Assignment assignment = {options, deal_ranks(options.hosts, options.workers), environment::own_program(), arguments};
   assignment.processes.resize(assignment.hosts.size());
   std::random_device random;
   const std::string token = fmt::format("{:08x}{:08x}", random(), random());

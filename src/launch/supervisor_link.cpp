@@ -6,17 +6,17 @@
 #include <cerrno>
 #include <chrono>
 #include <condition_variable>
-#include <cstdlib>
 #include <sstream>
 #include <utility>
+
+#include "core/environment.h"
 
 namespace convoy {
 
 std::unique_ptr<SupervisorLink> SupervisorLink::connect(int rank) {
-  const char* text = std::getenv(kVariable);
   int descriptor = 0;
   double interval = 0;
-  if (text == nullptr || !(std::istringstream(text) >> descriptor >> interval)) return nullptr;
+  if (!(std::istringstream(environment::variable(kVariable)) >> descriptor >> interval)) return nullptr;
   if (fcntl(descriptor, F_SETFD, FD_CLOEXEC) != 0) return nullptr;
   return std::make_unique<SupervisorLink>(rank, descriptor, interval);
 }

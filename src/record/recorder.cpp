@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <filesystem>
 #include <map>
 #include <set>
 #include <span>
 #include <utility>
 
 #include "core/clock.h"
+#include "core/environment.h"
 #include "record/clock_map.h"
 #include "record/host/kernel_file.h"
 #include "record/host/sampler.h"
@@ -27,18 +27,13 @@ constexpr int kClockRounds = 4;
 /// All traces pass through rank 0, so the ranks of a large job keep less.
 size_t thrift_for(int ranks) { return std::clamp<size_t>(std::bit_floor(static_cast<size_t>(ranks)) / 32, 1, 32); }
 
-std::string own_namespace(const char* kind) {
-  std::error_code unknown;
-  return read_symlink(std::filesystem::path("/proc/self/ns") / kind, unknown);
-}
-
 /// Where the ranks are. Containers may share a name, but each that has a network of its own is a host of its own.
 struct Whereabouts {
   /// Collective.
   Whereabouts(Collective& ranks, const std::vector<std::string>& names) {
-    const std::string own_processes = own_namespace("pid");
+    const std::string own_processes = environment::own_namespace("pid");
     const std::vector<std::string> places =
-        ranks.gather_all(fmt::format("{} net{} pid{}", getpid(), own_namespace("net"), own_processes));
+        ranks.gather_all(fmt::format("{} net{} pid{}", getpid(), environment::own_namespace("net"), own_processes));
     std::map<std::string, std::vector<std::string_view>> networks;
     for (size_t rank = 0; rank < places.size(); ++rank) {
       std::vector<std::string_view>& seen = networks[names.at(rank)];

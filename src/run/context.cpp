@@ -2,10 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include <cstdlib>
 #include <ranges>
-#include <string_view>
 
+#include "core/environment.h"
 #include "core/names.h"
 #include "launch/gpu_assignment.h"
 #include "launch/hosts.h"
@@ -16,9 +15,8 @@ namespace {
 
 /// A line for each. The instances of a divided GPU share its bus id, and are told apart by how they were chosen.
 std::string identify(const std::vector<Gpu>& gpus) {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  const std::string_view chosen = visible != nullptr ? visible : "";
-  const auto name = [&](const Gpu& gpu) { return gpu.bus_id + std::string(chosen.starts_with("MIG-") ? chosen : ""); };
+  const std::string chosen = environment::variable("CUDA_VISIBLE_DEVICES");
+  const auto name = [&](const Gpu& gpu) { return chosen.starts_with("MIG-") ? gpu.bus_id + chosen : gpu.bus_id; };
   return fmt::to_string(fmt::join(gpus | std::views::transform(name), "\n"));
 }
 

@@ -13,6 +13,7 @@
 #include <string>
 #include <utility>
 
+#include "core/environment.h"
 #include "core/words.h"
 #include "launch/attempt.h"
 #include "launch/process.h"
@@ -80,8 +81,7 @@ std::optional<double> parse_duration(std::string_view text) {
 double remainder_of(double limit) { return limit - current_attempt().elapsed - process_age(); }
 
 std::optional<double> slurm_seconds_left(const Notify& notify) {
-  const char* stated = std::getenv("SLURM_JOB_END_TIME");
-  if (const std::optional<double> seconds = seconds_until(stated != nullptr ? stated : "")) return seconds;
+  if (const auto seconds = seconds_until(environment::variable("SLURM_JOB_END_TIME"))) return seconds;
   const char* job = std::getenv("SLURM_JOB_ID");
   if (job == nullptr) return std::nullopt;
 

@@ -10,8 +10,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "core/environment.h"
 #include "core/error.h"
-#include "storage/environment.h"
 #include "storage/files.h"
 #include "storage/input_file.h"
 #include "storage/remote/retry.h"
@@ -39,18 +39,10 @@ int64_t number_in(const std::string& name) {
   return number;
 }
 
-/// Equal for processes that can see each other's ids.
-std::string process_space() {
-  const std::string boot = environment::boot_id();
-  std::error_code error;
-  const std::string space = fs::read_symlink("/proc/self/ns/pid", error);
-  return boot.empty() || error ? "" : boot + ' ' + space;
-}
-
 bool has_ended(const Json& held, const Claimant& self) {
   if (held.at("renewal") == kReleased) return true;
   if (!self.job.empty() && held.at("job") == self.job && held.at("attempt") < self.attempt) return true;
-  const std::string space = process_space();
+  const std::string space = environment::process_space();
   return !space.empty() && held.at("space") == space && ::kill(held.at("process"), 0) != 0 && errno == ESRCH;
 }
 
@@ -115,9 +107,15 @@ void Lease::wait_out(const Newest& held) {
 
 /// Returns the content, which no other writing shares.
 std::string Lease::write(int64_t renewal, IfExists if_exists) const {
-  const Json holder{{"version", kVersion},      {"host", self_.host},       {"job", self_.job},
-                    {"attempt", self_.attempt}, {"space", process_space()}, {"process", ::getpid()},
-                    {"term", term_.count()},    {"renewal", renewal},       {"nonce", std::random_device()()}};
+  const Json holder{{"version", kVersion},
+                    {"host", self_.host},
+                    {"job", self_.job},
+                    {"attempt", self_.attempt},
+                    {"space", environment::process_space()},
+                    {"process", ::getpid()},
+                    {"term", term_.count()},
+                    {"renewal", renewal},
+                    {"nonce", std::random_device()()}};
   std::string text = holder.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
   const Object own = Object::at(file(number_));
   own.store->write(own, remote::content_of(text), if_exists);

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "core/environment.h"
 #include "core/error.h"
-#include "storage/environment.h"
 
 namespace convoy {
 namespace {

@@ -7,10 +7,10 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <filesystem>
-#include <fstream>
 #include <sstream>
 #include <utility>
+
+#include "core/environment.h"
 
 namespace convoy::mpi {
 namespace {
@@ -29,11 +29,7 @@ std::vector<Watchdog::Peer> peers_in(std::span<const Group> groups, int own, std
 }  // namespace
 
 Identity Identity::of_this_process(std::string host) {
-  std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
-  std::error_code unknown;
-  const std::string space = std::filesystem::read_symlink("/proc/self/ns/pid", unknown).string();
-  return {std::move(host), boot.empty() || unknown ? "" : boot + space, getpid()};
+  return {std::move(host), environment::process_space(), getpid()};
 }
 
 std::string Identity::to_text() const { return fmt::format("{}\n{} {}", process_space, process, host); }

@@ -2,13 +2,14 @@
 
 #include <dlfcn.h>
 
+#include "core/environment.h"
 #include "core/error.h"
 
 namespace convoy {
 namespace {
 
 const ArrowModule* load() {
-  const auto path = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../lib/libconvoy_arrow.so";
+  const auto path = environment::installed_file("lib/libconvoy_arrow.so");
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);  // Never closed.
   void* entry = library != nullptr ? dlsym(library, "convoy_arrow_module") : nullptr;
   if (entry == nullptr) throw RunError("cannot load Arrow: {}", dlerror());

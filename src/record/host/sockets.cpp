@@ -10,12 +10,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 #include <memory>
 #include <string_view>
 #include <utility>
 
+#include "core/environment.h"
 #include "core/error.h"
 #include "core/words.h"
 #include "record/host/kernel_file.h"
@@ -87,11 +87,6 @@ void add_ports_of_uris(std::set<int>& ports, std::string_view text) {
         ports.insert(*port);
     }
   }
-}
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
 }
 
 }  // namespace
@@ -167,8 +162,9 @@ std::set<int> storage_ports(const std::vector<std::string>& words) {
                          50010, 50070, 50075,                                                   // Hadoop 2's.
                          445,   988,   1191,  2049, 3260, 4420, 8003};  // SMB, Lustre, GPFS, NFS, iSCSI, NVMe, BeeGFS.
   for (const std::string& word : words) add_ports_of_uris(ports, word);
-  for (const char* name : {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"}) add_ports_of_uris(ports, variable(name));
-  const std::string_view given = variable("CONVOY_STORAGE_PORTS");
+  for (const char* name : {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"})
+    add_ports_of_uris(ports, environment::variable(name));
+  const std::string given = environment::variable("CONVOY_STORAGE_PORTS");
   for (std::string_view list = given; !list.empty();) {
     const std::string_view item = list.substr(0, list.find(','));
     const std::optional<int> port = port_in(word_at(item, 0));

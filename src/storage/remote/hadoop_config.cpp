@@ -4,9 +4,9 @@
 #include <pugixml.hpp>
 #include <ranges>
 
+#include "core/environment.h"
 #include "core/error.h"
 #include "core/words.h"
-#include "storage/environment.h"
 #include "storage/files.h"
 #include "storage/input_file.h"
 #include "storage/uri.h"

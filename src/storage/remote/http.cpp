@@ -8,11 +8,10 @@
 #include <cctype>
 #include <cmath>
 #include <exception>
-#include <filesystem>
 #include <memory>
 
+#include "core/environment.h"
 #include "core/words.h"
-#include "storage/environment.h"
 #include "storage/remote/retry.h"
 
 namespace convoy::remote {
@@ -25,14 +24,12 @@ std::string host_authorities() {
   for (const char* name : {"CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
     if (std::string file = environment::variable(name); !file.empty()) return file;
   }
-  std::error_code ignored;
-  const std::string packaged =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "../ssl/cacert.pem";
-  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem", packaged.c_str()}) {
+  for (const char* file :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
     if (::access(file, R_OK) == 0) return file;
   }
-  return {};
+  const std::string packaged = environment::installed_file("ssl/cacert.pem");
+  return ::access(packaged.c_str(), R_OK) == 0 ? packaged : "";
 }
 
 /// As "https://host:port". The rest may hold a token.

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <random>
 
+#include "core/environment.h"
 #include "core/words.h"
-#include "storage/environment.h"
 
 namespace convoy::remote {
 namespace {

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "storage/environment.h"
+#include "core/environment.h"
 #include "storage/remote/http.h"
 #include "storage/remote/retry.h"
 #include "storage/remote/s3_settings.h"

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "storage/environment.h"
+#include "core/environment.h"
 #include "storage/input_file.h"
 #include "storage/remote/hadoop_tokens.h"
 #include "storage/uri.h"

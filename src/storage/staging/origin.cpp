@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include "core/environment.h"
 #include "core/error.h"
 #include "storage/descriptor.h"
-#include "storage/environment.h"
 #include "storage/staging/known_files.h"
 #include "storage/staging/stage.h"
 #include "storage/uri.h"

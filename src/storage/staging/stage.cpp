@@ -13,8 +13,8 @@
 #include <ranges>
 #include <vector>
 
+#include "core/environment.h"
 #include "core/error.h"
-#include "storage/environment.h"
 #include "storage/scratch_file.h"
 #include "storage/uri.h"
 
