@@ -6,8 +6,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "formats/caffe/text.h"
 #include "storage/input_file.h"
+#include "storage/text.h"
 
 namespace convoy {
 namespace {
@@ -17,7 +17,7 @@ constexpr int64_t kMaxBytes = 1 << 20;
 constexpr size_t kMaxLineBytes = 4096;
 
 toml::table parse_file(const std::filesystem::path& file) {
-  const std::optional<std::string> text = caffe::decode_text(read_file(file, kMaxBytes));
+  const std::optional<std::string> text = decode_text(read_file(file, kMaxBytes));
   if (!text) throw InputError("{}: it is not a text file", file.string());
   std::vector<std::string_view> lines;
   for (const auto line : std::views::split(*text, '\n')) {
@@ -30,8 +30,8 @@ toml::table parse_file(const std::filesystem::path& file) {
   } catch (const toml::parse_error& error) {
     const size_t number = error.source().begin.line;
     const std::string_view line = number - 1 < lines.size() ? lines[number - 1] : "";
-    if (!caffe::is_utf8(*text)) throw InputError("{}: it is not in UTF-8; save it so", file.string());
-    if (const auto lookalike = caffe::find_lookalike(line))
+    if (!is_utf8(*text)) throw InputError("{}: it is not in UTF-8; save it so", file.string());
+    if (const auto lookalike = find_lookalike(line))
       throw InputError("{}:{}: the line has {}", file.string(), number, *lookalike);
     throw InputError("{}:{}: {}", file.string(), number, error.description());
   }

@@ -1,5 +1,5 @@
 convoy_folder(als
-  USES core record backend storage checkpoint formats data launch run
+  USES core record backend storage checkpoint data launch run
   LIBRARIES hwy::hwy nlohmann_json::nlohmann_json)
 
 # As in backend/: arrays of vectors stay in registers only if their loops are unrolled.

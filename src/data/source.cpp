@@ -14,8 +14,8 @@
 #include "data/sources/formats.h"
 #include "data/sources/renumbered.h"
 #include "data/sources/shards.h"
-#include "formats/caffe/text.h"
 #include "storage/files.h"
+#include "storage/text.h"
 #include "storage/uri.h"
 
 namespace convoy {
@@ -28,8 +28,8 @@ constexpr std::string_view kFormatNames =
     "Convoy reads folders and lists of images, Parquet, Arrow, TFRecord, tar, SequenceFile, LMDB, HDF5, IDX and .npy";
 
 std::unique_ptr<Source> open_list(const InputFile& file, const Opening& opening) {
-  if (!caffe::decode_text(file.head(1024))) return nullptr;
-  const std::optional<std::string> text = caffe::decode_text(read_file(file.path(), kMaxListBytes));
+  if (!decode_text(file.head(1024))) return nullptr;
+  const std::optional<std::string> text = decode_text(read_file(file.path(), kMaxListBytes));
   if (!text) return nullptr;
   std::unique_ptr<Source> images = open_image_list(file.path(), *text, opening);
   return images ? std::move(images) : open_hdf5_list(file.path(), *text, opening);

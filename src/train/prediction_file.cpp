@@ -7,6 +7,7 @@
 #include "data/writers/writers.h"
 #include "run/destination.h"
 #include "storage/atomic_file.h"
+#include "storage/text.h"
 
 namespace convoy {
 namespace {

@@ -7,10 +7,10 @@
 #include <numeric>
 
 #include "core/error.h"
-#include "data/writers/writers.h"
 #include "graph/ops/activation.h"
 #include "graph/ops/reshape.h"
 #include "graph/ops/softmax.h"
+#include "storage/text.h"
 
 namespace convoy {
 namespace {

@@ -5,8 +5,8 @@
 #include <span>
 #include <utility>
 
-#include "data/writers/writers.h"
 #include "graph/predictions.h"
+#include "storage/text.h"
 #include "train/fitting.h"
 #include "train/forward_plans.h"
 #include "train/net_inputs.h"

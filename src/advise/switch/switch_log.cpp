@@ -4,14 +4,14 @@
 
 #include "advise/switch/formats.h"
 #include "core/words.h"
-#include "formats/caffe/text.h"
 #include "storage/input_file.h"
+#include "storage/text.h"
 
 namespace convoy {
 
 SwitchLog read_switch_log(const std::filesystem::path& path, double origin, const Notify& notify) {
   constexpr int64_t kMaxBytes = int64_t{256} << 20;
-  std::optional<std::string> text = caffe::decode_text(read_file(path, kMaxBytes));
+  std::optional<std::string> text = decode_text(read_file(path, kMaxBytes));
   const Notify note = [&](const std::string& line) { notify(fmt::format("{}: {}", path.string(), line)); };
   return in_context(path.native(), [&] {
     if (!text) throw InputError("it is not text; save the counters as JSON or CSV, uncompressed");

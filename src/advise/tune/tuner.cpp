@@ -12,7 +12,6 @@
 #include "advise/tune/trial_run.h"
 #include "core/names.h"
 #include "core/plural.h"
-#include "formats/caffe/text.h"
 #include "launch/hosts.h"
 #include "launch/stop.h"
 #include "run/command_recorder.h"
@@ -20,6 +19,7 @@
 #include "storage/atomic_file.h"
 #include "storage/files.h"
 #include "storage/folder_lock.h"
+#include "storage/text.h"
 #include "storage/uri.h"
 
 namespace convoy::tune {
@@ -50,7 +50,7 @@ Space space_of(const TuneRequest& request) {
   expect_runnable(request.command.front());
   Space space = request.space.empty() ? Space() : read_space(path_of(request.space));
   for (const std::string& text : request.parameters) {
-    if (!caffe::is_utf8(text)) throw InputError("--param {:?} is not in UTF-8", text);
+    if (!is_utf8(text)) throw InputError("--param {:?} is not in UTF-8", text);
     space.add(parse_parameter(text));
   }
   if (space.parameters.empty() && !request.preset)

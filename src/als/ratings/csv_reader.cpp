@@ -9,14 +9,13 @@
 #include "core/words.h"
 #include "data/sources/byte_stream.h"
 #include "data/sources/delimited.h"
-#include "formats/caffe/text.h"
+#include "storage/text.h"
 
 namespace convoy::als {
 namespace {
 
 using Fields = std::span<const std::string_view>;
 
-constexpr std::string_view kPadding("\0\x1A", 2);  // What some Windows programs leave at the end of a file.
 constexpr int64_t kMaxDecodedBytes = 256 << 20;
 
 /// The text of a file.
@@ -26,7 +25,7 @@ class Text {
     const std::string start = open().read(4096);
     if (start.starts_with("PK\3\4"))
       throw InputError("it is a zip archive or a workbook; unpack it, or save it as CSV");
-    const std::optional<std::string> text = caffe::decode_text(start);
+    const std::optional<std::string> text = decode_text(start);
     if (!text) throw InputError("it is neither Parquet, Arrow nor CSV, plain or in gzip, or its start is damaged");
     if (text->starts_with("{\"") || text->starts_with("[{")) throw InputError("it is JSON; give CSV, Parquet or Arrow");
     const bool is_utf16 = start.substr(0, 4).find('\0') != std::string::npos || start.starts_with("\xFF\xFE") ||
@@ -47,7 +46,7 @@ class Text {
         throw InputError("the limit for UTF-16, and for lines that end in CR alone, is {} MiB; save it as CSV in UTF-8",
                          kMaxDecodedBytes >> 20);
       }
-      decoded_ = caffe::decode_text(std::move(bytes)).value_or("");
+      decoded_ = decode_text(std::move(bytes)).value_or("");
     }
     return ByteStream(*decoded_);
   }
@@ -59,7 +58,7 @@ class Text {
         std::ssize(text) == CsvLayout::kProbedBytes && last != std::string::npos) {
       text.resize(last);
     }
-    text.resize(text.find_last_not_of(kPadding) + 1);
+    text.resize(text.find_last_not_of(kEndPadding) + 1);
     while (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
     return text;
   }
@@ -129,7 +128,7 @@ class RowReader {
 
  private:
   static bool is_blank(Fields fields) {
-    return std::ranges::all_of(fields, [](std::string_view field) { return trimmed(field, kPadding).empty(); });
+    return std::ranges::all_of(fields, [](std::string_view field) { return trimmed(field, kEndPadding).empty(); });
   }
 
   /// With a field too few or too many, any of the others may be in the wrong column.

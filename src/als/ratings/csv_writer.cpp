@@ -6,6 +6,7 @@
 
 #include "als/ratings/spreadsheet.h"
 #include "storage/atomic_file.h"
+#include "storage/text.h"
 
 namespace convoy::als {
 namespace {

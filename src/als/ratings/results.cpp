@@ -4,9 +4,9 @@
 
 #include "als/ratings/csv_writer.h"
 #include "data/writers/writers.h"
-#include "formats/caffe/text.h"
 #include "run/destination.h"
 #include "storage/atomic_file.h"
+#include "storage/text.h"
 
 namespace convoy::als {
 namespace {
@@ -17,7 +17,7 @@ using Type = TableColumn::Type;
 bool has_unicode(const Ids* ids) {
   for (int32_t place = 0; ids != nullptr && ids->is_text() && place < ids->size(); ++place) {
     const std::string id = ids->text(place);
-    if (std::ranges::any_of(id, [](unsigned char c) { return c >= 0x80; })) return caffe::is_utf8(id);
+    if (std::ranges::any_of(id, [](unsigned char c) { return c >= 0x80; })) return is_utf8(id);
   }
   return false;
 }

@@ -8,8 +8,6 @@
 namespace convoy::als {
 
 inline constexpr char kTextMark = '\'';
-/// Excel takes text for UTF-8 only after this.
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 /// Whether an id is written with the mark.
 bool needs_text_mark(std::string_view id);

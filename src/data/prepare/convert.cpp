@@ -8,6 +8,7 @@
 #include "storage/atomic_folder.h"
 #include "storage/files.h"
 #include "storage/input_file.h"
+#include "storage/text.h"
 #include "storage/uri.h"
 
 namespace convoy {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-// Tables in text, as people and spreadsheets save them. Lines end in "\n" or "\r\n"; caffe::decode_text() makes such
+// Tables in text, as people and spreadsheets save them. Lines end in "\n" or "\r\n"; decode_text() makes such
 // text of any other.
 
 namespace convoy {

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "data/table_writer.h"
@@ -23,8 +22,5 @@ std::unique_ptr<TableWriter> open_npy_writer(const std::filesystem::path& path, 
 /// front.
 std::unique_ptr<TableWriter> open_tar_writer(const std::filesystem::path& path, const std::vector<TableColumn>& columns,
                                              const std::map<std::string, std::string>& metadata, int64_t first_key);
-
-/// UTF-8 stays as it is. Any other byte becomes \xNN, so that names that differ in such bytes still differ.
-std::string escape_non_utf8(std::string_view bytes);
 
 }  // namespace convoy

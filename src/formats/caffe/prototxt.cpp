@@ -15,6 +15,7 @@
 #include "core/words.h"
 #include "formats/caffe/text.h"
 #include "formats/caffe/tokens.h"
+#include "storage/text.h"
 
 namespace convoy::caffe {
 namespace {

@@ -9,17 +9,8 @@ namespace convoy::caffe {
 
 inline constexpr size_t kMaxTextBytes = size_t{16} << 20;
 
-/// A text file, however it was saved, as UTF-8 with "\n" line ends; or nothing, if the file is binary.
-/// Throws an InputError if it cannot be read, or is beyond the limit.
+/// What decode_text() makes of a file. Throws an InputError if it cannot be read, or is beyond the limit.
 std::optional<std::string> read_text(const std::filesystem::path& file);
-
-/// The same for the bytes of a file, of any size.
-std::optional<std::string> decode_text(std::string text);
-
-bool is_utf8(std::string_view text);
-
-/// Names the first of the characters that editors and web pages put in the place of plain ones, if `text` has any.
-std::optional<std::string_view> find_lookalike(std::string_view text);
 
 /// Whether two names are the same but for case and underscores, as INNER_PRODUCT and InnerProduct are.
 bool same_word(std::string_view a, std::string_view b);

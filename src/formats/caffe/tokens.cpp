@@ -7,7 +7,7 @@
 #include <cctype>
 #include <utility>
 
-#include "formats/caffe/text.h"
+#include "storage/text.h"
 
 namespace convoy::caffe {
 

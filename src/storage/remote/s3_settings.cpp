@@ -10,6 +10,7 @@
 #include "storage/files.h"
 #include "storage/input_file.h"
 #include "storage/remote/http.h"
+#include "storage/text.h"
 #include "storage/uri.h"
 
 namespace convoy::remote {
@@ -37,7 +38,7 @@ bool read_section(const char* chosen_by, const char* name, const std::string& he
   if (is_remote(file) || !is_file(file)) return false;
   std::string text = read_file(file, kMaxFileBytes);
   if (text.find('\0') != std::string::npos) throw InputError("{}: it is not text in UTF-8", file);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
 
   bool found = false;
   bool inside = false;
