@@ -6,7 +6,6 @@
 
 #include "checkpoint/model_file.h"
 #include "core/error.h"
-#include "core/words.h"
 #include "run/agreement.h"
 #include "storage/atomic_file.h"
 #include "storage/files.h"
@@ -47,7 +46,5 @@ fs::path output_file(const std::string& output, const std::vector<std::string>& 
   });
   return path;
 }
-
-std::string extension_of(const fs::path& path) { return lower_case(path.extension().native()); }
 
 }  // namespace convoy

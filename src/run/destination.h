@@ -15,7 +15,4 @@ namespace convoy {
 std::filesystem::path output_file(const std::string& output, const std::vector<std::string>& inputs,
                                   std::span<const std::string_view> extensions, Collective& ranks);
 
-/// In lower case, with its dot.
-std::string extension_of(const std::filesystem::path& path);
-
 }  // namespace convoy

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "core/error.h"
+#include "core/words.h"
 #include "storage/files.h"
 
 namespace convoy {
@@ -80,6 +81,8 @@ std::vector<fs::path> folders_above(const fs::path& file) {
   while (folders.back().has_relative_path()) folders.push_back(folders.back().parent_path());
   return folders;
 }
+
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().native()); }
 
 std::vector<std::string> split_uris(const std::string& list) {
   if (list.find(',') != std::string::npos && is_visible(list)) return {list};

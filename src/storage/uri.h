@@ -16,6 +16,9 @@ std::filesystem::path path_of(std::string_view uri);
 /// Whether it is in HDFS or S3.
 bool is_remote(const std::filesystem::path& path);
 
+/// In lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
+
 /// Where `entry` leads from `folder`: it may be relative, absolute or a URI.
 std::filesystem::path path_from(const std::filesystem::path& folder, std::string_view entry);
 

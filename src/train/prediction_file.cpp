@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "data/writers/writers.h"
-#include "run/destination.h"
 #include "storage/atomic_file.h"
 #include "storage/text.h"
+#include "storage/uri.h"
 
 namespace convoy {
 namespace {

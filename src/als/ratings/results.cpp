@@ -4,9 +4,9 @@
 
 #include "als/ratings/csv_writer.h"
 #include "data/writers/writers.h"
-#include "run/destination.h"
 #include "storage/atomic_file.h"
 #include "storage/text.h"
+#include "storage/uri.h"
 
 namespace convoy::als {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/words.h"
 #include "data/images/image.h"
 #include "storage/atomic_file.h"
 #include "storage/atomic_folder.h"
 #include "storage/files.h"
+#include "storage/uri.h"
 
 namespace convoy {
 
@@ -41,7 +41,7 @@ void PassedOver::tell(const Opening& opening, std::string_view what) const {
 }
 
 bool is_sample_file(const fs::path& file, SampleKind kind) {
-  const std::string ending = lower_case(file.extension().native());
+  const std::string ending = extension_of(file);
   if (ending == ".npy" || kind == SampleKind::array) return ending == ".npy" && kind == SampleKind::array;
   if (ending == ".jpg" || ending == ".jpeg" || ending == ".png") return true;
   return is_file(file, Use::data) && is_image(InputFile(file, Use::data).head(8));
