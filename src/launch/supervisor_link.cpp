@@ -5,11 +5,11 @@
 
 #include <cerrno>
 #include <chrono>
-#include <condition_variable>
 #include <sstream>
 #include <utility>
 
 #include "core/environment.h"
+#include "core/sleep.h"
 
 namespace convoy {
 
@@ -23,12 +23,9 @@ std::unique_ptr<SupervisorLink> SupervisorLink::connect(int rank) {
 
 SupervisorLink::SupervisorLink(int rank, int descriptor, double interval)
     : descriptor_(descriptor), pulses_([this, rank, interval](const std::stop_token& stop) {
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any sleep;
         while (!stop.stop_requested()) {
           send(message::Pulse{rank});
-          sleep.wait_for(lock, stop, std::chrono::duration<double>(interval), [] { return false; });
+          sleep_unless_stopped(stop, std::chrono::duration<double>(interval));
         }
       }) {}
 

@@ -6,10 +6,8 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <condition_variable>
 #include <cstdint>
 #include <iomanip>
-#include <mutex>
 #include <optional>
 #include <random>
 #include <sstream>
@@ -17,6 +15,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/sleep.h"
 #include "storage/lease.h"
 #include "storage/uri.h"
 
@@ -143,12 +142,7 @@ void FolderLock::hold(Descriptor file) {
   file_ = std::move(file);
 
   pulse_ = std::jthread([this](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any alarm;
-    while (!alarm.wait_for(lock, stop, patience_ / kPulses, [&] { return stop.stop_requested(); })) {
-      ::futimens(file_.number(), nullptr);
-    }
+    while (sleep_unless_stopped(stop, patience_ / kPulses)) ::futimens(file_.number(), nullptr);
   });
 }
 

@@ -3,11 +3,10 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
 #include "comm/world.h"
+#include "core/sleep.h"
 
 namespace convoy::mpi {
 
@@ -18,13 +17,9 @@ class Deadline {
   Deadline(Alarm::Cause cause, double seconds, const WorldOptions& options)
       : thread_([=, &options](const std::stop_token& stop) {
           constexpr int kNaps = 32;
-          std::mutex mutex;
-          std::unique_lock lock(mutex);
-          std::condition_variable_any never;
           for (int nap = 0; nap < kNaps; ++nap) {
-            never.wait_for(lock, stop, std::chrono::duration<double>(seconds / kNaps), [] { return false; });
+            if (!sleep_unless_stopped(stop, std::chrono::duration<double>(seconds / kNaps))) return;
           }
-          if (stop.stop_requested()) return;
           if (options.on_alarm) options.on_alarm({.cause = cause, .seconds = seconds});
           _exit(1);
         }) {}

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <csignal>
 #include <cstdint>
 #include <cstring>
@@ -17,6 +16,7 @@
 #include <vector>
 
 #include "core/clock.h"
+#include "core/sleep.h"
 #include "record/host/group_probe.h"
 #include "record/host/host_probe.h"
 #include "record/host/network.h"
@@ -134,13 +134,7 @@ class HostSampler::State {
   void run(const std::stop_token& stop) {
     enter_thread("convoy-sampler");
     if (options_.with_host) find_gpus();
-    std::mutex alone;
-    std::unique_lock lock(alone);
-    std::condition_variable_any never;
-    while (!never.wait_for(lock, stop, Seconds(sampled_at_ + kPeriod - steady_seconds()),
-                           [&] { return stop.stop_requested(); })) {
-      sample(false);
-    }
+    while (sleep_unless_stopped(stop, Seconds(sampled_at_ + kPeriod - steady_seconds()))) sample(false);
   }
 
   void find_gpus() {

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <condition_variable>
-#include <mutex>
 #include <random>
 
 #include "core/environment.h"
+#include "core/sleep.h"
 #include "core/words.h"
 
 namespace convoy::remote {
@@ -36,10 +35,7 @@ std::stop_token& cancellation() {
 }
 
 void pause_for(Seconds time) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, cancellation(), time, [] { return false; });
-  if (cancellation().stop_requested()) throw RunError("the transfer was cancelled");
+  if (!sleep_unless_stopped(cancellation(), time)) throw RunError("the transfer was cancelled");
 }
 
 void Retrier::back_off(const std::string& uri, const Transient& error, Failures& failures) {
