@@ -40,7 +40,7 @@ class Training {
   Training(std::string_view name, int64_t batch, Precision precision)
       : net_(built_in(name, batch)),
         backend_(convoy_plugin_backend({.precision = precision, .kind = BackendKind::torch, .device = Device::gpu},
-                                       ranks_, [](const std::string& /*notice*/) {})),
+                                       ranks_, ignore_notice)),
         bytes_(net_.shape(net_.inputs()[0]).elements()),
         scale_(net_.shape(net_.inputs()[0])[1], 1 / 64.0F),
         shift_(scale_.size(), -2),

@@ -14,7 +14,7 @@ int main(int count, char** words) try {
   const std::vector<std::string> arguments(words + 1, words + count);
   if (arguments.size() != 5) throw InputError("usage: loader_benchmark NET DATA train|test BATCH SEED");
   const Phase phase = arguments[2] == "train" ? Phase::train : Phase::test;
-  const Dataset dataset(zoo::net(arguments[0], phase), arguments[1], [](const std::string&) {});
+  const Dataset dataset(zoo::net(arguments[0], phase), arguments[1], ignore_notice);
 
   const std::clock_t start = std::clock();
   Loader loader(dataset, {.phase = phase,

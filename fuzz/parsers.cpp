@@ -26,8 +26,6 @@ namespace fs = std::filesystem;
 constexpr int64_t kMaxValues = 1 << 20;
 constexpr int64_t kMaxRows = 64;
 
-void ignore(const std::string& /*notice*/) {}
-
 void require(bool holds, const char* property) {
   if (!holds) throw std::logic_error(property);
 }
@@ -57,7 +55,7 @@ std::string content_of(const Source& source, int64_t row, float filling) {
 
 void read_source(std::string_view bytes, const fs::path& folder) {
   const std::array<std::string, 2> inputs{"data", "label"};
-  const auto source = open_source(store(bytes, folder), inputs, ignore, {.optional_inputs = 1});
+  const auto source = open_source(store(bytes, folder), inputs, ignore_notice, {.optional_inputs = 1});
   for (const Source::Column& column : source->columns()) {
     require(column.shape.elements() > 0 && column.shape.elements() <= Source::kMaxSampleValues,
             "shapes keep the limit");
@@ -106,15 +104,15 @@ void read_datum(std::string_view bytes, const fs::path& /*folder*/) {
 void read_prototxt(std::string_view bytes, const fs::path& folder) {
   const fs::path file = store(bytes, folder);
   if (bytes.find("base_lr") != std::string_view::npos) {
-    caffe::read_solver(file, {.read_nets = false}, ignore);
+    caffe::read_solver(file, {.read_nets = false}, ignore_notice);
   } else {
-    caffe::read_net(file, {}, ignore);
+    caffe::read_net(file, {}, ignore_notice);
   }
 }
 
 void read_ratings(std::string_view bytes, const fs::path& folder) {
   Solo alone;
-  const als::RatingsShare share(store(bytes, folder), alone, 1, ignore);
+  const als::RatingsShare share(store(bytes, folder), alone, 1, ignore_notice);
   for (const als::Rating& rating : share.block(0)) {
     require(
         Range{0, share.users().size()}.contains(rating.user) && Range{0, share.items().size()}.contains(rating.item),

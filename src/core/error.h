@@ -46,4 +46,6 @@ decltype(auto) in_context(std::string_view where, Body&& body) {
 /// Takes one line about something that was ignored, changed or decided on the user's behalf. Libraries never print.
 using Notify = std::function<void(const std::string&)>;
 
+inline void ignore_notice(const std::string& /*notice*/) {}
+
 }  // namespace convoy

@@ -45,9 +45,7 @@ class MemoryTable::Tail final : public Source {
 MemoryTable::MemoryTable(std::string_view stream, std::span<const std::string> inputs) {
   contents_->inputs.assign(inputs.begin(), inputs.end());
   const auto choose = [&](const std::vector<TableField>& fields) {
-    const Opening opening = {
-        .uri = "the table", .inputs = inputs, .required = inputs.size(), .notify = [](const std::string& /*notice*/) {
-        }};
+    const Opening opening = {.uri = "the table", .inputs = inputs, .required = inputs.size(), .notify = ignore_notice};
     std::vector<size_t> chosen = choose_columns(stored_columns(fields), opening);
     for (const size_t place : chosen) {
       const TableField& field = contents_->fields.emplace_back(fields[place]);

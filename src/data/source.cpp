@@ -118,7 +118,7 @@ std::unique_ptr<Source> open_images_and_masks(const std::string& images, const s
                                               std::span<const std::string> inputs, const Notify& notify) {
   const auto holds_samples = [](const fs::path& folder) {
     if (!is_folder(folder) || is_there(folder / "data.mdb")) return false;
-    return find_shards(folder, {.notify = [](const std::string&) {}}).empty();
+    return find_shards(folder, {.notify = ignore_notice}).empty();
   };
   if (!holds_samples(path_of(images)) || !holds_samples(path_of(masks))) return nullptr;
   return open_mask_folders(path_of(images), path_of(masks), opening_for(images, inputs, notify, {}));

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/plural.h"
 #include "launch/inquest.h"
 
 namespace convoy {
@@ -104,10 +105,8 @@ std::string Job::describe_link() {
   for (std::string& end : ends) {
     if (std::ranges::count(named, end) == 0) named.push_back(std::move(end));
   }
-  const size_t hosts = named.size();
-  named.resize(std::min(hosts, kMostNamed));
-  return fmt::format("{} over {}{}", route_.transport, fmt::join(named, ", "),
-                     hosts > kMostNamed ? fmt::format(" and {} more hosts", hosts - kMostNamed) : "");
+  return fmt::format("{} over {}{}", route_.transport, abridged(named, kMostNamed),
+                     named.size() > kMostNamed ? " hosts" : "");
 }
 
 std::optional<Failure> Job::conclude(const std::optional<Failure>& own) {

@@ -3,13 +3,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 #include <sstream>
 #include <utility>
 #include <vector>
 
 #include "core/error.h"
+#include "core/plural.h"
 #include "launch/hosts.h"
 
 namespace convoy {
@@ -36,11 +36,6 @@ Party decode(const std::string& bytes) {
   return party;
 }
 
-std::string abridge(const std::vector<std::string>& items, std::string_view separator) {
-  const std::string shown = fmt::to_string(fmt::join(items | std::views::take(kMostShown), separator));
-  return items.size() <= kMostShown ? shown : fmt::format("{} and {} more", shown, items.size() - kMostShown);
-}
-
 /// Such as "0.1 on ranks 0 (a), 1 (a)", for each value that some party gives the term.
 std::vector<std::string> factions(const std::vector<Party>& parties, const std::string& name) {
   using Faction = std::pair<std::string, std::vector<std::string>>;
@@ -55,7 +50,8 @@ std::vector<std::string> factions(const std::vector<Party>& parties, const std::
   std::vector<std::string> phrases;
   phrases.reserve(found.size());
   for (const auto& [value, members] : found) {
-    phrases.push_back(fmt::format("{} on rank{} {}", value, members.size() > 1 ? "s" : "", abridge(members, ", ")));
+    phrases.push_back(
+        fmt::format("{} on rank{} {}", value, members.size() > 1 ? "s" : "", abridged(members, kMostShown)));
   }
   return phrases;
 }
@@ -71,7 +67,8 @@ void expect_agreement(Collective& ranks, const Terms& own) {
   std::vector<std::string> differences;
   for (const std::string& name : names) {
     const std::vector<std::string> phrases = factions(parties, name);
-    if (phrases.size() > 1) differences.push_back(fmt::format("{} is {}", name, abridge(phrases, ", but ")));
+    if (phrases.size() > 1)
+      differences.push_back(fmt::format("{} is {}", name, abridged(phrases, kMostShown, ", but ")));
   }
   if (differences.empty()) return;
   throw InputError("the ranks differ: {}. Give them all the same program, flags and files",

@@ -22,8 +22,6 @@
 namespace convoy {
 namespace {
 
-void ignore(const std::string& /*notice*/) {}
-
 std::vector<Feed::Column*> columns_of(Net& net) {
   std::vector<Feed::Column*> columns;
   for (Feed& feed : net.feeds) {
@@ -162,12 +160,12 @@ class Fitter {
 
   /// Builds the net for the data's samples, whatever their labels.
   void probe() {
-    Net probing = with_preprocessing(net(), request_.preprocessing, *source_, outline_.circumstances, ignore);
+    Net probing = with_preprocessing(net(), request_.preprocessing, *source_, outline_.circumstances, ignore_notice);
     if (may_change()) probing = taking_any_labels(std::move(probing));
     const auto build = std::exchange(
         probing.build, [build = probing.build](const ShapeMap& shapes) { return with_outputs(build(shapes), {}); });
     probing.task.reset();
-    shapes_ = Dataset(probing, source_, ignore).input_shapes(own_batch(probing));
+    shapes_ = Dataset(probing, source_, ignore_notice).input_shapes(own_batch(probing));
     graph_ = build(shapes_);
   }
 
@@ -347,9 +345,9 @@ void fit_for_prediction(Problem& problem, const Request& request, const Notify& 
   if (circumstances.lacks_loss) circumstances.trained_on = transform_of_weights(problem);
   SourceOptions options = options_of(net.feeds);
   if (!request.data.empty()) options.root.clear();
-  const auto opened = samples != nullptr
-                          ? nullptr
-                          : open_source(split_uris(data).at(0), std::array{columns_of(net)[0]->input}, ignore, options);
+  const auto opened = samples != nullptr ? nullptr
+                                         : open_source(split_uris(data).at(0), std::array{columns_of(net)[0]->input},
+                                                       ignore_notice, options);
   net = with_preprocessing(std::move(net), request.preprocessing, opened ? *opened : *samples, circumstances, notify);
   problem.change_nets([net](const Net& other, Phase phase) { return phase == Phase::test ? net : other; });
 }
@@ -363,7 +361,7 @@ bool has_labels(const Problem& problem, const Request& request) {
   std::ranges::transform(columns_of(net), std::back_inserter(inputs), &Feed::Column::input);
   if (uris.size() > 1) return uris.size() > inputs.size();
   inputs.push_back(outline.added_labels);
-  return open_source(uris.at(0), inputs, ignore, {.optional_inputs = 1})->columns().size() == inputs.size();
+  return open_source(uris.at(0), inputs, ignore_notice, {.optional_inputs = 1})->columns().size() == inputs.size();
 }
 
 }  // namespace convoy

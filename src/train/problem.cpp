@@ -119,8 +119,7 @@ caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions
   if (request.solver.empty()) {
     const std::string& name = request.net_or_model();
     // Training may yet choose another recipe, and says then which overrides have no effect on it.
-    return caffe::make_solver(
-        own_recipe(request), options, name.empty() ? notify : [](const std::string& /*notice*/) {});
+    return caffe::make_solver(own_recipe(request), options, name.empty() ? notify : ignore_notice);
   }
   if (zoo::has(request.solver) && !is_there(request.solver)) {
     throw InputError("\"{0}\" is a built-in net, not a solver; try --net {0}", request.solver);

@@ -86,7 +86,7 @@ Service::Service(const Request& request, const Context& context)
     : request_(request), context_(context), problem_(read_problem(request, context.notify)) {
   adopt_model_of_weights(problem_);
   // That a model's own weights fit it is no news.
-  trained_ = read_trained_net(request, problem_, request.weights.empty() ? [](const std::string&) {} : context.notify);
+  trained_ = read_trained_net(request, problem_, request.weights.empty() ? ignore_notice : context.notify);
   predictions_ = prediction_graph(trained_.graph);
   ranking_ = Ranking::of(predictions_, trained_.task, std::nullopt);
 }

@@ -58,7 +58,7 @@ float default_rate(const Setup& setup) {
   if (problem.solver.weights.empty()) return std::stof(setup.directory.earlier().value().identity.at("base_lr"));
   const Graph graph = setup.net.build(setup.dataset.input_shapes(own_batch(setup.net)));
   if (!normalizes(graph)) return fine_tuning_rate(false, {});
-  return fine_tuning_rate(true, load_weights(problem, graph, setup.fitting, [](const std::string& /*notice*/) {}));
+  return fine_tuning_rate(true, load_weights(problem, graph, setup.fitting, ignore_notice));
 }
 
 Recipe resolve_recipe(const Setup& setup, const Context& context) {

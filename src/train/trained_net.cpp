@@ -10,7 +10,7 @@ namespace convoy {
 namespace {
 
 Graph build_on_data(const Net& net, const std::string& data) {
-  const Dataset dataset(net, data, [](const std::string& /*notice*/) {});
+  const Dataset dataset(net, data, ignore_notice);
   return net.build(dataset.input_shapes(own_batch(net)));
 }
 

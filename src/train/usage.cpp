@@ -38,7 +38,7 @@ void apply_deploy_usage(const std::filesystem::path& file, Net& net) {
 std::vector<std::string> stored_classes(const std::filesystem::path& weights) {
   Net net;
   if (is_onnx(weights)) {
-    const auto metadata = onnx::read(weights, [](const std::string& /*notice*/) {}).metadata;
+    const auto metadata = onnx::read(weights, ignore_notice).metadata;
     if (metadata.contains(kUsageKey)) in_context(weights.string(), [&] { apply_usage(metadata.at(kUsageKey), net); });
   } else if (is_there(weights) && is_model(weights) && holds_net(weights)) {
     const Model model = read_model(weights);

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "checkpoint/model_file.h"
 #include "core/finite.h"
+#include "core/plural.h"
 #include "formats/onnx/read.h"
 #include "graph/revision.h"
 #include "graph/zoo/pytorch.h"
@@ -43,8 +43,7 @@ caffe::Weights match_by_name(TensorMap stored, const Graph& graph) {
 
 caffe::Weights read_any_weights(const std::filesystem::path& file, const Graph& graph) {
   if (!is_model(file) && !is_onnx(file)) return read_caffe_weights(file, graph);
-  TensorMap stored =
-      is_onnx(file) ? onnx::read(file, [](const std::string&) {}).weights : weights_in(read_weights(file), graph);
+  TensorMap stored = is_onnx(file) ? onnx::read(file, ignore_notice).weights : weights_in(read_weights(file), graph);
   if (is_state_dict(file)) stored = zoo::from_state_dict(std::move(stored), graph);
   return in_context(file.string(), [&] { return match_by_name(std::move(stored), graph); });
 }
@@ -79,11 +78,6 @@ caffe::Weights read_fitting_weights(const std::filesystem::path& file, const Gra
   return weights;
 }
 
-std::string list(const std::vector<std::string>& layers, size_t most) {
-  if (layers.size() <= most) return fmt::to_string(fmt::join(layers, ", "));
-  return fmt::format("{} and {} more", fmt::join(layers | std::views::take(most), ", "), layers.size() - most);
-}
-
 Random draws_for(const std::string& variable, uint64_t seed) { return Random(seed).fork("filler").fork(variable); }
 
 }  // namespace
@@ -95,7 +89,7 @@ TensorMap load_weights(const std::vector<std::filesystem::path>& files, const Gr
   std::vector<std::string> fresh;
   for (const std::filesystem::path& file : files) {
     caffe::Weights weights = read_fitting_weights(file, graph, head, is_new, notify);
-    notify(fmt::format("{}: loaded {}", file.string(), list(weights.loaded, kLoadedShown)));
+    notify(fmt::format("{}: loaded {}", file.string(), abridged(weights.loaded, kLoadedShown)));
     if (!weights.skipped.empty()) {
       notify(fmt::format("{}: skipped, as the net lacks them: {}", file.string(), fmt::join(weights.skipped, ", ")));
     }

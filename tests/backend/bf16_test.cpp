@@ -30,7 +30,7 @@ constexpr const char* kNoUnit = "this CPU has neither AVX-512 BF16 nor AMX";
 
 bool has_unit() {
   Solo ranks;
-  return find_bf16_unit(ranks, [](const std::string& /*line*/) {}) != Bf16Unit::none;
+  return find_bf16_unit(ranks, ignore_notice) != Bf16Unit::none;
 }
 
 /// Our kernels run on every target, but on AVX-512 they need the instructions.

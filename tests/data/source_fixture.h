@@ -26,7 +26,7 @@ struct SourceFixture : testing::Test {
   }
 
   std::unique_ptr<Source> open(const std::string& name, const Names& inputs = {"data", "label"}) const {
-    return open_source(directory.path() / name, inputs, [](const std::string&) {});
+    return open_source(directory.path() / name, inputs, ignore_notice);
   }
 
   /// The columns of each row side by side. Reads backwards, so that nothing can rely on the order.

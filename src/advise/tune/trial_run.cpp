@@ -65,7 +65,7 @@ void measure_roof(const Record& record, Trial& trial) {
 }
 
 void add_diagnosis(Trial& trial, const fs::path& folder) {
-  const Subject subject = read_subject(record_folder(folder).string(), "", [](const std::string& /*notice*/) {});
+  const Subject subject = read_subject(record_folder(folder).string(), "", ignore_notice);
   trial.bottleneck = subject.diagnosis.bottleneck;
   for (const Finding& finding : subject.diagnosis.findings) {
     if (std::isfinite(finding.share)) trial.losses[finding.kind] += finding.share;

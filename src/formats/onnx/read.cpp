@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
-#include <ranges>
 
+#include "core/plural.h"
 #include "formats/onnx/import/survey.h"
 #include "graph/ops/window.h"
 #include "graph/rewrite.h"
@@ -91,8 +91,7 @@ void tell_of_guesses(const Source& source, const Variables& variables, const Not
   const auto tell = [&](const std::set<std::string>& names, std::string_view what) {
     constexpr size_t kShown = 6;
     if (names.empty()) return;
-    notify(fmt::format("{}: {}: {}{}", source.path, what, fmt::join(names | std::views::take(kShown), ", "),
-                       names.size() > kShown ? fmt::format(" and {} more", names.size() - kShown) : ""));
+    notify(fmt::format("{}: {}: {}", source.path, what, abridged(names, kShown)));
   };
   tell(variables.fixed(), "taken for constants, which do not learn");
   tell(variables.copied(), "each layer gets its own copy of these, as all their elements are equal");

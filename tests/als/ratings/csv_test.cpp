@@ -158,7 +158,7 @@ TEST_F(RatingsCsv, ComesInFoldersOfParts) {
 
 TEST_F(RatingsCsv, ListsIds) {
   const auto ids = [&](std::string_view text, const std::string& pick = "") {
-    return read_ids(scratch_.write("ids.csv", text).string() + pick, [](const std::string&) {});
+    return read_ids(scratch_.write("ids.csv", text).string() + pick, ignore_notice);
   };
   EXPECT_EQ(ids("3\n1\n3\n"), Ids({1, 3}));
   EXPECT_EQ(ids("Kunde\n3\n1\n"), Ids({1, 3}));
