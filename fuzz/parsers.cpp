@@ -1,9 +1,6 @@
 #include "parsers.h"
 
-#include <crc32c/crc32c.h>
-
 #include <array>
-#include <bit>
 #include <cmath>
 #include <fstream>
 
@@ -15,6 +12,7 @@
 #include "formats/caffe/datum.h"
 #include "formats/caffe/net.h"
 #include "formats/caffe/solver.h"
+#include "record/masked_crc.h"
 #include "storage/checksum.h"
 
 namespace convoy::fuzz {
@@ -67,7 +65,7 @@ void read_source(std::string_view bytes, const fs::path& folder) {
 }
 
 std::string with_checksum(std::string_view bytes) {
-  const uint32_t masked = std::rotr(crc32c::Crc32c(bytes.data(), bytes.size()), 15) + 0xa282ead8;
+  const uint32_t masked = masked_crc(bytes);
   return std::string(bytes).append(reinterpret_cast<const char*>(&masked), sizeof masked);
 }
 

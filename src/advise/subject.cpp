@@ -7,6 +7,7 @@
 
 #include "advise/diagnose.h"
 #include "advise/spark/log_files.h"
+#include "record/metrics.h"
 #include "storage/files.h"
 #include "storage/input_file.h"
 #include "storage/uri.h"
@@ -32,7 +33,7 @@ std::optional<Record> find_record(const std::vector<fs::path>& folders) {
     }
   }
   if (files.empty()) return std::nullopt;
-  if (const fs::path metrics = folders.front() / "metrics.jsonl"; is_file(metrics)) fetch(metrics);
+  if (const fs::path metrics = folders.front() / MetricsLog::kLinesFileName; is_file(metrics)) fetch(metrics);
   return assemble_record(files);
 }
 

@@ -88,7 +88,7 @@ void expect_known_versions(const fs::path& folder, const Listing& listing) {
 }  // namespace
 
 CheckpointStore::CheckpointStore(const fs::path& run_directory, int keep)
-    : folder_(run_directory / "checkpoints"), keep_(keep) {}
+    : folder_(run_directory / kFolderName), keep_(keep) {}
 
 Checkpoint CheckpointStore::open(int64_t step) const {
   const std::string checksum = read_manifest(folder_ / manifest_name(step));

@@ -20,6 +20,8 @@ struct Checkpoint {
 /// save.
 class CheckpointStore {
  public:
+  static constexpr const char* kFolderName = "checkpoints";
+
   /// Touches nothing yet.
   explicit CheckpointStore(const std::filesystem::path& run_directory, int keep = 3);
 

@@ -138,6 +138,8 @@ std::string history_name(const std::string& parameter, int index) {
   return fmt::format("{}:history{}", parameter, index + 1);
 }
 
+bool is_history_name(const std::string& name) { return name.find(":history") != std::string::npos; }
+
 Graph gradient_graph(const Graph& net, const GradientOptions& options) {
   std::vector<Output> reported = net.outputs();
   std::erase_if(reported, [&](const Output& o) { return o.loss_weight == 0 && net.shape(o.value).rank() != 0; });

@@ -14,6 +14,8 @@ namespace convoy {
 std::string gradient_name(const std::string& parameter);
 /// The name of the variable that holds one of a parameter's histories, counted from zero.
 std::string history_name(const std::string& parameter, int index);
+/// Whether it names such a variable, or the history of the loss's scale.
+bool is_history_name(const std::string& name);
 
 struct GradientOptions {
   double batch_share = 1;   ///< This rank's part of the global batch.

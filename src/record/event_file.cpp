@@ -1,10 +1,10 @@
 #include "record/event_file.h"
 
-#include <crc32c/crc32c.h>
-
 #include <bit>
 #include <chrono>
 #include <string_view>
+
+#include "record/masked_crc.h"
 
 namespace convoy::events {
 namespace {
@@ -36,10 +36,7 @@ std::string varint(uint64_t number) {
 
 std::string field(char key, const std::string& bytes) { return key + varint(bytes.size()) + bytes; }
 
-std::string with_checksum(const std::string& bytes) {
-  constexpr uint32_t kMaskDelta = 0xa282ead8;
-  return bytes + little_endian(std::rotr(crc32c::Crc32c(bytes), 15) + kMaskDelta);
-}
+std::string with_checksum(const std::string& bytes) { return bytes + little_endian(masked_crc(bytes)); }
 
 std::string frame(const std::string& event) {
   return with_checksum(little_endian(uint64_t{event.size()})) + with_checksum(event);

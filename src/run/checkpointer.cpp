@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "core/finite.h"
+#include "run/settings.h"
 
 namespace convoy {
 namespace {
 
-constexpr double kDefaultIntervalSeconds = 600;
 constexpr double kOverdueSeconds = 600;
 constexpr double kSlowBytesPerSecond = 50e6;  // A busy network file system.
 
@@ -39,7 +39,7 @@ Checkpointer::Checkpointer(Subject subject, std::optional<double> interval, cons
       directory_(directory),
       context_(context),
       trace_(trace),
-      interval_(interval.value_or(kDefaultIntervalSeconds)),
+      interval_(interval.value_or(kDefaultCheckpointSeconds)),
       guessed_seconds_(static_cast<double>(subject_.state_bytes) / kSlowBytesPerSecond),
       saved_(subject_.first_iteration) {}
 

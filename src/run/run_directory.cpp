@@ -90,7 +90,7 @@ void RunDirectory::inspect() {
     wants_fresh_ = false;
   }
   lock_.emplace(path_, own_claim());
-  probe_writable(path_ / "checkpoints");
+  probe_writable(path_ / CheckpointStore::kFolderName);
   probe_writable(path_ / kTracesFolderName);
 
   if (holds(kRunFileName)) {

@@ -9,6 +9,9 @@
 
 namespace convoy {
 
+/// Between two checkpoints, unless --checkpoint-seconds says otherwise.
+inline constexpr double kDefaultCheckpointSeconds = 600;
+
 /// What a run trains.
 enum class RunKind : uint8_t { net, als };
 

@@ -25,7 +25,8 @@ std::optional<std::string> run_of_snapshot(const std::string& snapshot) {
   const fs::path folder = path.parent_path();
   const fs::path above = is_remote(path) ? folder.parent_path() : (folder / "..").lexically_normal();
   // An earlier attempt has gone on from that checkpoint, and may have removed it since.
-  if (current_attempt().number > 0 && folder.filename() == "checkpoints" && CheckpointStore(above).last_committed())
+  if (current_attempt().number > 0 && folder.filename() == CheckpointStore::kFolderName &&
+      CheckpointStore(above).last_committed())
     return above.string();
   if (!is_model(path)) return std::nullopt;
   const fs::path run = is_folder(path) ? path : above;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/training.h"
 #include "storage/checksum.h"
 
 namespace convoy {
@@ -132,7 +133,7 @@ Tensor weight_in(Tensor stored, const Variable& variable) {
 }
 
 TensorMap weights_in(TensorMap state, const Graph& net) {
-  std::erase_if(state, [](const auto& item) { return item.first.find(":history") != std::string::npos; });
+  std::erase_if(state, [](const auto& item) { return is_history_name(item.first); });
   for (const Variable& variable : net.variables()) {
     const auto found = state.find(variable.name);
     if (found != state.end()) found->second = weight_in(std::move(found->second), variable);

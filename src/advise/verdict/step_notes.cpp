@@ -9,6 +9,7 @@
 #include "advise/verdict/step_model.h"
 #include "core/names.h"
 #include "core/plural.h"
+#include "run/settings.h"
 
 namespace convoy {
 namespace {
@@ -158,7 +159,6 @@ void note_network(const Record& record, const RankTime& slowest, Account& accoun
 }
 
 void note_interruptions(const Record& record, Account& account) {
-  constexpr double kDefaultCheckpointSeconds = 600;
   const auto has_checkpoint = [](const StepWindow& window) { return window.time[Activity::checkpoint] > 0; };
   const auto saved = static_cast<double>(std::ranges::count_if(record.ranks.front().steps.windows, has_checkpoint));
   const Ledger& ledger = account.ledger;
@@ -169,7 +169,7 @@ void note_interruptions(const Record& record, Account& account) {
   promise(account, tests, "--set test_interval=0", 1 / (1 - ledger.share(tests)));
   // A merged window may hold several checkpoints, so this errs on the side of those that remain.
   const double remaining = ledger.total() / kDefaultCheckpointSeconds / std::max(1.0, saved);
-  promise(account, checkpoints, "--set snapshot=0 --checkpoint-seconds 600",
+  promise(account, checkpoints, fmt::format("--set snapshot=0 --checkpoint-seconds {}", kDefaultCheckpointSeconds),
           1 / (1 - ledger.share(checkpoints) * (1 - std::min(1.0, remaining))));
 }
 

@@ -1,9 +1,6 @@
 // TFRecord files of tf.train.Example. A record is its length in 8 bytes, their checksum, the Example and its checksum.
 
-#include <crc32c/crc32c.h>
-
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -13,6 +10,7 @@
 #include "data/sources/record_files.h"
 #include "data/sources/record_source.h"
 #include "data/sources/tf_example.h"
+#include "record/masked_crc.h"
 
 namespace convoy {
 namespace {
@@ -22,14 +20,13 @@ using Features = std::span<const Feature>;
 constexpr int64_t kLengthBytes = 8;
 constexpr int64_t kChecksumBytes = 4;
 constexpr int64_t kHeaderBytes = kLengthBytes + kChecksumBytes;
-constexpr uint32_t kChecksumMask = 0xa282ead8;
 constexpr size_t kMaxNameBytes = 1 << 10;
 
 bool matches_checksum(std::string_view bytes_and_checksum) {
   const std::string_view bytes = bytes_and_checksum.substr(0, bytes_and_checksum.size() - kChecksumBytes);
   uint32_t stored = 0;
   std::memcpy(&stored, bytes_and_checksum.substr(bytes.size()).data(), sizeof stored);
-  return stored == std::rotr(crc32c::Crc32c(bytes.data(), bytes.size()), 15) + kChecksumMask;
+  return stored == masked_crc(bytes);
 }
 
 bool starts_record(std::string_view head) {
