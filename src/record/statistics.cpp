@@ -7,6 +7,11 @@
 
 namespace convoy {
 
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
 double weighted_quantile(std::vector<std::pair<double, double>> weighted, double share) {
   std::erase_if(weighted, [](const auto& item) { return std::isnan(item.first); });
   std::ranges::sort(weighted);

@@ -7,6 +7,7 @@
 #include "core/clock.h"
 #include "core/names.h"
 #include "graph/gradient_order.h"
+#include "record/statistics.h"
 #include "run/agreement.h"
 #include "run/record_folder.h"
 #include "train/net_inputs.h"
@@ -45,11 +46,6 @@ ShapeMap resized(ShapeMap shapes, const Net& net, const std::optional<Shape>& si
     if (leading > 0 && shape.slice(leading) == first.slice(2)) shape = shape.slice(0, leading) + sides;
   }
   return shapes;
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
 /// Fills in the time of a step, its shares and its loss.

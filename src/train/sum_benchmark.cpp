@@ -7,6 +7,7 @@
 #include "comm/gradient_sum.h"
 #include "core/clock.h"
 #include "core/error.h"
+#include "record/statistics.h"
 
 namespace convoy {
 namespace {
@@ -33,8 +34,7 @@ double median_seconds(Collective& ranks, size_t count, Compression compression) 
   const double warm_up = time_sum(ranks, sum, values);
   std::vector<double> seconds(static_cast<size_t>(std::clamp(0.1 / warm_up, 3.0, 100.0)));
   std::ranges::generate(seconds, [&] { return time_sum(ranks, sum, values); });
-  std::ranges::sort(seconds);
-  return seconds[seconds.size() / 2];
+  return median(seconds);
 }
 
 }  // namespace
