@@ -48,6 +48,11 @@ std::string format_as(const Shape& shape);
 
 using ShapeMap = std::map<std::string, Shape>;
 
+/// Of [batch, channels, spatial...]. A vector has one.
+inline int64_t channels_of(const Shape& shape) { return shape.rank() > 1 ? shape[1] : 1; }
+/// The values in each channel, over the whole batch.
+inline int64_t pixels_of(const Shape& shape) { return shape.elements() / channels_of(shape); }
+
 constexpr int64_t ceil_div(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr int64_t round_up(int64_t value, int64_t multiple) { return ceil_div(value, multiple) * multiple; }
 

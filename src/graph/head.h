@@ -25,7 +25,6 @@ Head head_of(const Graph& net, ValueId scores);
 /// serves the rest of the net too.
 Graph with_score_count(const Graph& net, ValueId scores, int64_t count);
 
-/// The extent of axis 1, or 1 for a vector.
-inline int64_t score_count(const Shape& scores) { return scores.rank() > 1 ? scores[1] : 1; }
+inline int64_t score_count(const Shape& scores) { return channels_of(scores); }
 
 }  // namespace convoy

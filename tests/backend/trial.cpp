@@ -79,7 +79,7 @@ ValueId Trial::convolve(ValueId x, int64_t outputs, const Window& window, bool b
 }
 
 ValueId Trial::normalize(ValueId x, bool training) {
-  const Shape vector{BatchNorm::channels(graph.shape(x))};
+  const Shape vector{channels_of(graph.shape(x))};
   const ValueIds inputs{x, statistic(vector, -1, 1), statistic(vector, 1, 2), {}, parameter(vector), parameter(vector)};
   return add_batch_norm(graph, {.training = training}, inputs, {});
 }

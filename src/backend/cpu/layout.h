@@ -15,9 +15,6 @@ enum class Layout : uint8_t {
 /// Whether the two layouts of this shape are the same bytes.
 inline bool layouts_coincide(const Shape& shape) { return shape.rank() < 3 || shape[1] == 1 || shape.elements(2) == 1; }
 
-inline int64_t channels_of(const Shape& shape) { return shape.rank() > 1 ? shape[1] : 1; }
-inline int64_t pixels_of(const Shape& shape) { return shape.elements() / channels_of(shape); }
-
 /// A tensor in memory as [outer, extent, inner], around one of its axes.
 struct AxisView {
   int64_t outer = 1;

@@ -54,7 +54,7 @@ struct ChannelSums {
   float slope = 0;
 
   Shapes infer(const InputShapes& in) const {
-    const Shape vector{BatchNorm::channels(in[kDy])};
+    const Shape vector{channels_of(in[kDy])};
     return {vector, vector, in[kDy]};
   }
 };

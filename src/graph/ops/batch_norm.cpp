@@ -9,7 +9,7 @@ Shapes BatchNorm::infer(const InputShapes& in) const {
   in.expect_count(3, 6);
   if (in[kX].rank() == 0) throw InputError("its input is a scalar");
   if (epsilon < 0) throw InputError("its epsilon {} is negative", epsilon);
-  const Shape vector{channels(in[kX])};
+  const Shape vector{channels_of(in[kX])};
   if (in[kMean] != vector || in[kVariance] != vector) {
     throw InputError("for input {}, its statistics should have shape {}", in[kX], vector);
   }

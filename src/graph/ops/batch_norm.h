@@ -28,8 +28,6 @@ struct BatchNorm {
   /// Whether the batch is that of all ranks, which meet here and in the gradient. A run's choice, so not stored.
   bool synchronized = false;
 
-  static int64_t channels(const Shape& x) { return x.rank() > 1 ? x[1] : 1; }
-
   Shapes infer(const InputShapes& in) const;
   void differentiate(Backward& backward) const;
   void fields(auto&& visit) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "graph/op.h"
@@ -46,6 +48,26 @@ struct Optimizer {
 constexpr auto names_of(Optimizer::Rule /*tag*/) {
   return std::to_array<std::string_view>(
       {"sgd", "nesterov", "adagrad", "rmsprop", "adadelta", "adam", "adamw", "lars", "rmspropwarmup"});
+}
+
+// The numbers in those formulas that follow from the iteration, and so are the host's to work out.
+
+struct AdamFactors {
+  double correction;  ///< √(1 - sᵗ) / (1 - mᵗ)
+  double epsilon;
+};
+
+inline AdamFactors adam_factors(const Optimizer& optimizer, int64_t iteration) {
+  const auto t = static_cast<double>(iteration + 1);
+  const double root = std::sqrt(1 - std::pow(optimizer.square_decay, t));
+  return {.correction = root / (1 - std::pow(optimizer.momentum, t)),
+          .epsilon = optimizer.rule == Optimizer::Rule::adamw ? optimizer.epsilon * root : optimizer.epsilon};
+}
+
+inline double share_of_sgd(const Optimizer::Blend& blend, int64_t iteration) {
+  const double epoch = static_cast<double>(iteration) * blend.epochs_per_iteration;
+  const double x = (epoch - blend.centre) / blend.period;
+  return x < 0 ? std::exp(2 * x) / 2 : std::min(0.5 + x, 1.0);
 }
 
 /// What weight decay adds to the gradient: decay · w, or decay · sign(w).

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "backend/optimizer_factors.h"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/kernels/update.cpp"
 #include <hwy/foreach_target.h>

@@ -17,8 +17,6 @@ at::Tensor as_rows(const at::Tensor& x) {
   return x.dim() < 2 ? x.reshape({-1, 1}) : x.movedim(1, -1).reshape({-1, x.size(1)});
 }
 
-int64_t values_per_channel(const Shape& x) { return x.elements() / BatchNorm::channels(x); }
-
 at::Tensor normalized(const at::Tensor& x, const Affine& affine) {
   return affine.mean.defined() ? (x - per_channel(affine.mean, x)) * per_channel(affine.inverse, x) : x;
 }
@@ -40,7 +38,7 @@ Tensors means_over_ranks(Call& call, const at::Tensor& first, const at::Tensor& 
 }
 
 Tensors batch_statistics(Call& call, const BatchStatistics& op) {
-  const int64_t own_count = values_per_channel(call.input_shape(0));
+  const int64_t own_count = pixels_of(call.input_shape(0));
   const Tensors moments = call.kernels.moments(call[0]);
   at::Tensor mean = moments[0];
   at::Tensor variance = moments[1];
@@ -87,7 +85,7 @@ Tensors channel_sums(Call& call, const ChannelSums& op) {
 
 at::Tensor normalized_gradient(Call& call, const NormalizedGradient& op) {
   using enum ChannelSums::Input;
-  const int64_t own_count = values_per_channel(call.shape());
+  const int64_t own_count = pixels_of(call.shape());
   Tensors sums{call[NormalizedGradient::kShiftSums], call[NormalizedGradient::kScaleSums]};
   double share = op.norm.training ? 1 / static_cast<double>(own_count) : 0;
   if (op.norm.training && op.norm.synchronized) {

@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "backend/optimizer_factors.h"
 #include "backend/torch/rules.h"
 #include "graph/ops/loss_scale.h"
 #include "graph/ops/update.h"

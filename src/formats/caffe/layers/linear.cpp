@@ -40,7 +40,7 @@ ValueIds batch_norm(const LayerBuilder& b) {
   const BatchNorm op{.training = spec.has_use_global_stats() ? !spec.use_global_stats() : b.phase == Phase::train,
                      .epsilon = spec.eps(),
                      .keep = spec.moving_average_fraction()};
-  const Shape channels{BatchNorm::channels(b.shape())};
+  const Shape channels{channels_of(b.shape())};
   const ValueIds inputs{b.bottoms[0], b.statistic(0, channels), b.statistic(1, channels), b.statistic(2, {1})};
   return {add_batch_norm(b.graph, op, inputs, b.layer.origin())};
 }

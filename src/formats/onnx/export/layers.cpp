@@ -112,7 +112,7 @@ std::string batch_norm(Exporter& out, const BatchNorm& op) {
     return out.stored_as(index, std::move(values));
   };
   const bool is_vector = out.shape(0).rank() == 1;
-  const Shape channels{BatchNorm::channels(out.shape(0))};
+  const Shape channels{channels_of(out.shape(0))};
   const std::string y = out.add(
       "BatchNormalization",
       {is_vector ? out.reshape(out.input(0), {0, 1}) : out.input(0), input_or(out, BatchNorm::kScale, channels, 1),
