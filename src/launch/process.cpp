@@ -12,7 +12,7 @@
 
 #include "core/error.h"
 #include "launch/stop.h"
-#include "record/host/kernel_file.h"
+#include "record/host/stat_line.h"
 
 namespace convoy {
 namespace {
@@ -84,16 +84,11 @@ std::pair<Descriptor, Descriptor> socket_pair() {
 }
 
 std::optional<ProcessStatus> ProcessStatus::of(pid_t number) {
-  constexpr size_t kState = 0;  // Among the fields after the name, which may hold anything.
-  constexpr size_t kParent = 1;
-  constexpr size_t kThreads = 17;
-  constexpr size_t kStart = 19;
-  const std::string line = read_kernel_file(fmt::format("/proc/{}/stat", number));
-  const std::string_view fields = std::string_view(line).substr(line.rfind(')') + 1);
-  if (word_at(fields, kStart).empty()) return std::nullopt;
-  return ProcessStatus{.id = {number, static_cast<int64_t>(number_at(fields, kStart))},
-                       .parent = static_cast<pid_t>(number_at(fields, kParent)),
-                       .has_ended = word_at(fields, kState) == "Z" && word_at(fields, kThreads) == "1"};
+  const StatLine line(fmt::format("/proc/{}", number));
+  if (!line) return std::nullopt;
+  return ProcessStatus{.id = {number, static_cast<int64_t>(line[StatLine::kStartTicks])},
+                       .parent = static_cast<pid_t>(line[StatLine::kParent]),
+                       .has_ended = line.state() == 'Z' && line[StatLine::kThreads] == 1};
 }
 
 std::optional<ProcessId> ProcessId::of(pid_t number) {

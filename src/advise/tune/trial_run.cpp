@@ -22,8 +22,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// As a shell gives it. The kernel's killer of memory leaves no other sign that a user may read.
-constexpr int kKilled = 128 + SIGKILL;
+/// The kernel's killer of memory leaves no other sign that a user may read.
+constexpr int kKilled = status_after_signal(SIGKILL);
 
 Descriptor open_file(const fs::path& path, int flags) {
   Descriptor file(open(path.c_str(), flags | O_CLOEXEC, 0666));
@@ -45,15 +45,13 @@ Trial execute(const Words& command, double deadline, const fs::path& folder) {
     trial.seconds = steady_seconds() - recorder.began();
   }
   trial.seconds = steady_seconds() - recorder.began();
-  save_trace(folder, recorder.file_name(), recorder.snapshot(trial.exit_status.value_or(128 + SIGTERM)));
+  save_trace(folder, recorder.file_name(), recorder.snapshot(trial.exit_status.value_or(status_after_signal(SIGTERM))));
   return trial;
 }
 
 void measure_roof(const Record& record, Trial& trial) {
   double at_roofline = 0;
-  for (const OpProfile& op : record.ops) {
-    at_roofline += std::max(op.flops / record.roofline.flops, op.bytes / record.roofline.bytes);
-  }
+  for (const OpProfile& op : record.ops) at_roofline += roofline_seconds(op, record.roofline);
   if (at_roofline > 0) {
     trial.roof = Roof::roofline;
     trial.roof_share = at_roofline / step_rate_of(record).median_step;

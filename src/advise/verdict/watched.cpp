@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 #include <ranges>
 #include <vector>
 
@@ -6,6 +7,7 @@
 #include "advise/verdict/accounts.h"
 #include "advise/verdict/hardships.h"
 #include "advise/verdict/link_load.h"
+#include "launch/process.h"
 
 // A program that is seen only from outside either works or waits. A wait is put down to what was busy at that moment.
 
@@ -180,10 +182,9 @@ class WatchedHost {
         "Use a faster link, or send less: compress the gradients, or take a larger batch between two sums.";
     note_hardships(tenant_, account);
 
-    constexpr int kKilled = 137;
     const auto is_at_limit = [](const ProcessSample& sample) { return sample.limit_hits > 0; };
     const bool was_short = std::ranges::any_of(usage_.samples | std::views::reverse | std::views::take(5), is_at_limit);
-    if (host_.exit_status == kKilled && was_short) {
+    if (host_.exit_status == status_after_signal(SIGKILL) && was_short) {
       account.overruling = out_of_memory;
       account.note(out_of_memory, "It was killed while its control group was at its limit of {}.",
                    byte_size(usage_.memory_limit));

@@ -6,51 +6,25 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <ctime>
 #include <initializer_list>
 #include <utility>
 
 #include "core/clock.h"
+#include "record/host/stat_line.h"
 #include "record/thread_time.h"
 
 namespace convoy {
 namespace {
 
-/// A line of /proc/N/stat: NUMBER (NAME) STATE PARENT ..., where the name may hold anything.
-class Status {
- public:
-  /// Fields, as proc(5) numbers them.
-  enum Field : uint8_t {
-    kParent = 4,
-    kMajorFaults = 12,
-    kUserTicks = 14,
-    kChildrenUserTicks = 16,
-    kResidentPages = 24
-  };
-
-  explicit Status(const std::string& folder) : line_(read_kernel_file(folder + "/stat")) {}
-
-  explicit operator bool() const { return name_end_ != std::string::npos; }
-  std::string_view name() const { return std::string_view(line_).substr(0, name_end_).substr(line_.find('(') + 1); }
-  char state() const { return line_[name_end_ + 2]; }
-  double operator[](size_t field) const { return number_at(std::string_view(line_).substr(name_end_ + 1), field - 3); }
-  /// A field and the next: user and system time, or a process's own faults and its dead children's.
-  double pair(size_t field) const { return (*this)[field] + (*this)[field + 1]; }
-
- private:
-  std::string line_;
-  size_t name_end_ = line_.rfind(')');
-};
-
 std::string folder_of(pid_t process) { return fmt::format("/proc/{}", process); }
 
 /// With that of the children that it has waited for, so a tree's sum loses nothing when one of them ends.
-double cpu_seconds(pid_t process, const Status& status) {
+double cpu_seconds(pid_t process, const StatLine& status) {
   const double tick = 1 / static_cast<double>(sysconf(_SC_CLK_TCK));
   clockid_t clock = 0;
   const double exact = clock_getcpuclockid(process, &clock) == 0 ? seconds_on(clock) : 0;
-  return std::max(exact, tick * status.pair(Status::kUserTicks)) + tick * status.pair(Status::kChildrenUserTicks);
+  return std::max(exact, tick * status.pair(StatLine::kUserTicks)) + tick * status.pair(StatLine::kChildrenUserTicks);
 }
 
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
@@ -63,7 +37,7 @@ bool is_collector(std::string_view name) {
 }
 
 /// A wait for FUSE, or for some calls of NFS, can be interrupted, and so looks like any sleep.
-bool awaits_storage(const Status& status, const std::string& folder) {
+bool awaits_storage(const StatLine& status, const std::string& folder) {
   if (status.state() != 'S') return status.state() == 'D';
   return starts_with_any(read_kernel_file(folder + "/wchan"),
                          {"request_wait_answer", "fuse_simple", "rpc_wait", "nfs_"});
@@ -83,7 +57,7 @@ void ProcessProbe::adopt_descendants() {
   std::multimap<pid_t, pid_t> children;
   for (const std::string& name : names) {
     if (std::isnan(number_at(name)) || std::ranges::binary_search(known_, name)) continue;
-    if (const Status status("/proc/" + name); status) children.emplace(status[Status::kParent], number_at(name));
+    if (const StatLine status("/proc/" + name); status) children.emplace(status[StatLine::kParent], number_at(name));
   }
   known_ = std::move(names);
   for (std::vector<pid_t> parents(members_.begin(), members_.end()); !parents.empty();) {
@@ -100,15 +74,15 @@ ProcessSample ProcessProbe::sample(double begin, double end) {
   ProcessSample totals = {.cpu = 0, .resident = 0, .major_faults = 0, .read = 0, .disk_read = 0};
   double most = 0;
   std::erase_if(members_, [&](pid_t process) {
-    const Status status(folder_of(process));
+    const StatLine status(folder_of(process));
     if (!status) return true;
     totals.cpu += cpu_seconds(process, status);
-    totals.resident += status[Status::kResidentPages] * static_cast<double>(sysconf(_SC_PAGESIZE));
-    totals.major_faults += status.pair(Status::kMajorFaults);
+    totals.resident += status[StatLine::kResidentPages] * static_cast<double>(sysconf(_SC_PAGESIZE));
+    totals.major_faults += status.pair(StatLine::kMajorFaults);
     const std::string io = read_kernel_file(folder_of(process) + "/io");
     totals.read += number_after(io, "rchar:");
     totals.disk_read += number_after(io, "read_bytes:");
-    if (const double own = status.pair(Status::kUserTicks); own >= most) {
+    if (const double own = status.pair(StatLine::kUserTicks); own >= most) {
       most = own;
       busiest_ = process;
     }
@@ -131,7 +105,7 @@ ThreadSample ProcessProbe::sample_threads(double begin, double end) {
   for (const pid_t process : members_) {
     const std::string tasks = folder_of(process) + "/task/";
     for (const std::string& thread : names_in(tasks)) {
-      const Status status(tasks + thread);
+      const StatLine status(tasks + thread);
       if (!status || thread == own) continue;
       sample.runnable += status.state() == 'R' ? 1 : 0;
       sample.blocked += awaits_storage(status, tasks + thread) ? 1 : 0;
