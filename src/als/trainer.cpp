@@ -8,6 +8,7 @@
 
 #include "als/ranker.h"
 #include "als/setup.h"
+#include "launch/process.h"
 
 namespace convoy::als {
 namespace {

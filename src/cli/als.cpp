@@ -4,6 +4,7 @@
 #include "als/trainer.h"
 #include "cli/command.h"
 #include "cli/run_summary.h"
+#include "core/bytes.h"
 #include "core/names.h"
 #include "run/destination.h"
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/command.h"
+#include "core/bytes.h"
 #include "train/benchmark.h"
 #include "train/sum_benchmark.h"
 

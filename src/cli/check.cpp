@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/gpu_table.h"
+#include "core/bytes.h"
 #include "train/dry_run.h"
 
 namespace convoy::cli {

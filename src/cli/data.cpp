@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "cli/command.h"
+#include "core/bytes.h"
 #include "data/feeds.h"
 #include "data/prepare/convert.h"
 #include "data/prepare/inspect.h"

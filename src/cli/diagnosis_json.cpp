@@ -1,7 +1,7 @@
 #include "cli/diagnosis_json.h"
 
+#include "core/bytes.h"
 #include "core/names.h"
-#include "launch/resources.h"
 
 namespace convoy::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/bytes.h"
 #include "core/names.h"
-#include "launch/resources.h"
 
 namespace convoy::cli {
 namespace {

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/evaluation.h"
 #include "cli/run_summary.h"
+#include "core/bytes.h"
 #include "train/device_use.h"
 #include "train/schedule.h"
 #include "train/trainer.h"

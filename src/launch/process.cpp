@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "core/clock.h"
 #include "core/error.h"
 #include "launch/stop.h"
 #include "record/host/stat_line.h"
@@ -95,6 +96,11 @@ std::optional<ProcessId> ProcessId::of(pid_t number) {
   const std::optional<ProcessStatus> status = ProcessStatus::of(number);
   if (!status || status->has_ended) return std::nullopt;
   return status->id;
+}
+
+double process_age() {
+  const auto start_ticks = static_cast<double>(ProcessId::of(getpid()).value().start_ticks);
+  return seconds_on(CLOCK_BOOTTIME) - start_ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
 Child::Child(Options options) : number_(spawn(options)) {}

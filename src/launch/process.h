@@ -45,6 +45,9 @@ struct ProcessStatus {
   static std::optional<ProcessStatus> of(pid_t number);
 };
 
+/// The seconds since this process began, to a hundredth.
+double process_age();
+
 /// The exit status that a shell gives for a process that has died of this signal.
 constexpr int status_after_signal(int signal) { return 128 + signal; }
 

@@ -4,16 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <fstream>
 #include <iterator>
 #include <numeric>
 #include <sstream>
 
-#include "core/clock.h"
+#include "core/bytes.h"
 #include "core/thread_budget.h"
 #include "launch/hosts.h"
-#include "launch/process.h"
 #include "launch/topology.h"
 
 namespace convoy {
@@ -81,12 +79,14 @@ Resources claim_resources(Collective& ranks, std::optional<int> threads, const N
   resources.threads = threads.value_or(thread_budget(host[index], host));
 
   MemoryLimit& memory = resources.memory;
-  memory = {sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), static_cast<int>(host.size()), "this host"};
+  memory = {host_memory_bytes(), static_cast<int>(host.size()), "this host"};
   if (group && static_cast<int64_t>(group->amount) / in_group < memory.bytes / memory.ranks) {
     memory = {static_cast<int64_t>(group->amount), in_group, "the control group"};
   }
   return resources;
 }
+
+int64_t host_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
 int64_t peak_resident_bytes() {
   // getrusage() would count what the parent had before exec.
@@ -104,16 +104,6 @@ int64_t most_resident_bytes(Collective& ranks) {
     largest = std::max<int64_t>(largest, std::stoll(peak));
   }
   return largest;
-}
-
-double process_age() {
-  const auto start_ticks = static_cast<double>(ProcessId::of(getpid()).value().start_ticks);
-  return seconds_on(CLOCK_BOOTTIME) - start_ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
-}
-
-std::string format_bytes(int64_t bytes) {
-  const double amount = mebibytes(bytes);
-  return amount < 1024 ? fmt::format("{:.0f} MiB", std::ceil(amount)) : fmt::format("{:.1f} GiB", amount / 1024);
 }
 
 }  // namespace convoy

@@ -32,17 +32,12 @@ struct Resources {
 /// their GPU. `threads` overrides the budget. Collective, and to be called before any threads are started.
 Resources claim_resources(Collective& ranks, std::optional<int> threads, const Notify& notify, int near_node = 0);
 
+/// All that is installed, whatever a control group allows.
+int64_t host_memory_bytes();
+
 /// The most memory that this process has had resident, in bytes.
 int64_t peak_resident_bytes();
 /// The greatest of that among the ranks. Collective.
 int64_t most_resident_bytes(Collective& ranks);
-
-/// The seconds since this process began, to a hundredth.
-double process_age();
-
-constexpr double mebibytes(int64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
-
-/// Formats as "1.5 GiB" or "230 MiB".
-std::string format_bytes(int64_t bytes);
 
 }  // namespace convoy

@@ -8,7 +8,7 @@
 #include "launch/attempt.h"
 #include "launch/crew.h"
 #include "launch/poller.h"
-#include "launch/resources.h"
+#include "launch/process.h"
 #include "launch/stop.h"
 
 namespace convoy {

@@ -17,7 +17,6 @@
 #include "core/words.h"
 #include "launch/attempt.h"
 #include "launch/process.h"
-#include "launch/resources.h"
 #include "storage/descriptor.h"
 
 namespace convoy {

@@ -7,6 +7,7 @@
 #include "core/clock.h"
 #include "core/names.h"
 #include "graph/gradient_order.h"
+#include "launch/process.h"
 #include "record/statistics.h"
 #include "run/agreement.h"
 #include "run/record_folder.h"

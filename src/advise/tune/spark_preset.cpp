@@ -1,5 +1,4 @@
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -9,6 +8,7 @@
 #include "advise/figures.h"
 #include "advise/tune/preset.h"
 #include "core/thread_budget.h"
+#include "launch/resources.h"
 
 namespace convoy::tune {
 namespace {
@@ -78,7 +78,7 @@ class Spark {
     const CpuAllowance allowance = cpu_allowance(cpu_affinity());
     cluster_.cores =
         std::min<double>(allowance.cpus.size(), allowance.quota ? std::ceil(allowance.quota->amount) : INFINITY);
-    cluster_.memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    cluster_.memory = static_cast<double>(host_memory_bytes());
     if (const auto limit = cgroup_memory_limit()) cluster_.memory = std::min(cluster_.memory, limit->amount);
   }
 
