@@ -24,9 +24,7 @@ convoy_precompile(cold_headers COLD)
 
 # A folder may use only those before it.
 foreach(folder core record graph backend storage comm checkpoint formats data launch run train als advise cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 enable_testing()
