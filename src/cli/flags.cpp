@@ -117,6 +117,7 @@ class Flags {
          [&] { count("--loader-threads", arguments_.tuning.loader_threads, 256, "That read ahead on each rank"); }},
         {"--bucket-mb",
          [&] {
+           // A share of a bucket is one message, whose bytes MPI counts in an int.
            number("--bucket-mb", arguments_.tuning.bucket_megabytes, 1.0 / 16, 1024.0,
                   "The gradients that travel together");
          }},
