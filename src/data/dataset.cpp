@@ -198,10 +198,7 @@ std::span<const std::string> classes_of(const Dataset& dataset) {
 }  // namespace
 
 Dataset::Dataset(const Net& net, const std::string& replacement, const Notify& notify, Collective* ranks)
-    : Dataset(net,
-              labelled_for(net.task, open_feeds(net.feeds, replacement, notify,
-                                                net.task ? net.task->classes : std::vector<std::string>(), ranks)),
-              notify) {}
+    : Dataset(net, labelled_for(net.task, open_feeds(net.feeds, replacement, notify, net.task, ranks)), notify) {}
 
 Dataset::Dataset(const Net& net, std::shared_ptr<const Source> source, const Notify& notify)
     : source_(std::move(source)) {

@@ -120,23 +120,28 @@ Names inputs_of(std::span<const Feed> feeds) {
   return inputs;
 }
 
-void add_list(SideBySide& table, const std::string& list, std::span<const Feed> feeds, const Names& classes) {
+void add_list(SideBySide& table, const std::string& list, std::span<const Feed> feeds,
+              const std::optional<Task>& task) {
   const Names uris = split_uris(list);
   const Names inputs = inputs_of(feeds);
-  if (table.add_each(uris, inputs, options_of(feeds, classes))) return;
+  if (table.add_each(uris, inputs, options_of(feeds, task))) return;
   if (uris.size() != feeds.size()) {
     throw InputError("{}: lists {} sources, but the net's inputs are {::?}; give one source, or one for each input",
                      list, uris.size(), inputs);
   }
   for (size_t i = 0; i < uris.size(); ++i) {
-    table.add(uris[i], inputs_of(feeds.subspan(i, 1)), options_of(feeds.subspan(i, 1), classes));
+    table.add(uris[i], inputs_of(feeds.subspan(i, 1)), options_of(feeds.subspan(i, 1), task));
   }
 }
 
 }  // namespace
 
-SourceOptions options_of(std::span<const Feed> feeds, const std::vector<std::string>& classes) {
-  SourceOptions options = {.root = feeds.front().root, .classes = classes};
+SourceOptions options_of(std::span<const Feed> feeds, const std::optional<Task>& task) {
+  SourceOptions options = {.root = feeds.front().root};
+  if (task) {
+    options.classes = task->classes;
+    options.ignore_label = task->ignore_label;
+  }
   for (const Feed& feed : feeds) {
     for (const Feed::Column& column : feed.columns) {
       if (column.stored && !column.stored->name.empty()) options.frame.emplace(column.input, *column.stored);
@@ -146,25 +151,25 @@ SourceOptions options_of(std::span<const Feed> feeds, const std::vector<std::str
 }
 
 std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify,
-                                   const std::vector<std::string>& classes, Collective* ranks) {
+                                   const std::optional<Task>& task, Collective* ranks) {
   if (inputs_of(feeds).empty()) throw InputError("the net has no inputs that data could fill");
   auto table = std::make_unique<SideBySide>(notify);
   if (replacement.starts_with(kShareScheme)) {
     if (ranks == nullptr) throw InputError("{}: only train takes data in shares", replacement);
     const std::string own = replacement.substr(kShareScheme.size());
     if (InputFile(own).size() == 0) return join_shares(nullptr, *ranks);
-    add_list(*table, own, feeds, classes);
+    add_list(*table, own, feeds, task);
     return join_shares(std::move(table), *ranks);
   }
   if (!replacement.empty()) {
-    add_list(*table, replacement, feeds, classes);
+    add_list(*table, replacement, feeds, task);
     return table;
   }
   for (const Feed& feed : feeds) {
     in_context(format_as(feed.origin), [&] {
       if (!feed.refusal.empty()) throw InputError("{}", feed.refusal);
       if (feed.source.empty()) throw InputError("the net does not say where its data are; give them with --data");
-      add_list(*table, feed.source, {&feed, 1}, classes);
+      add_list(*table, feed.source, {&feed, 1}, task);
     });
   }
   return table;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -11,13 +12,13 @@
 namespace convoy {
 
 /// The sources of all feeds side by side, as one table with a column for each of their inputs. Their row counts must
-/// agree. See Dataset for `replacement`, and SourceOptions for `classes`. Only with `ranks` may the replacement be a
-/// share, and the call is then collective.
+/// agree. See Dataset for `replacement`. Named classes get their numbers from the `task`. Only with `ranks` may the
+/// replacement be a share, and the call is then collective.
 std::unique_ptr<Source> open_feeds(std::span<const Feed> feeds, const std::string& replacement, const Notify& notify,
-                                   const std::vector<std::string>& classes = {}, Collective* ranks = nullptr);
+                                   const std::optional<Task>& task = std::nullopt, Collective* ranks = nullptr);
 
 /// What the feeds say of how their data are to be read.
-SourceOptions options_of(std::span<const Feed> feeds, const std::vector<std::string>& classes = {});
+SourceOptions options_of(std::span<const Feed> feeds, const std::optional<Task>& task = std::nullopt);
 
 /// Data without a net: the column "data", and "label" if there are labels.
 std::unique_ptr<Source> open_samples(const std::string& list, const Notify& notify);

@@ -111,7 +111,7 @@ std::unique_ptr<Source> open_source(const std::string& uri, std::span<const std:
   if (!opening.picks.empty() && std::ranges::none_of(source->columns(), has_name) && inputs.size() > 1) {
     throw InputError("{}: its columns have no names to pick by", opening.uri);
   }
-  return in_context(uri, [&] { return renumbered(std::move(source), options.classes); });
+  return in_context(uri, [&] { return renumbered(std::move(source), options.classes, options.ignore_label); });
 }
 
 std::unique_ptr<Source> open_images_and_masks(const std::string& images, const std::string& masks,

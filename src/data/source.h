@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -111,6 +112,8 @@ struct SourceOptions {
   std::string root;
   /// Unless empty, named classes and tags get their numbers from this list, and a name that it lacks is refused.
   std::vector<std::string> classes;
+  /// A stored number that needs no name among those.
+  std::optional<int64_t> ignore_label;
   /// By the input's name, for those of which the net says how a DataFrame stores them.
   std::map<std::string, FrameColumn> frame;
 };

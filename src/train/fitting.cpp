@@ -88,18 +88,21 @@ Net taking_any_labels(Net net) {
 }
 
 /// Data whose classes are all among the net's are numbered as the net numbers them.
-std::shared_ptr<const Source> open_labelled(const Net& net, const std::string& data, bool may_have_others,
+std::shared_ptr<const Source> open_labelled(const Net& net, const Request& request, bool may_have_others,
                                             const Notify& notify, Collective* ranks) {
-  const std::vector<std::string> known = net.task ? net.task->classes : std::vector<std::string>();
+  const std::string& data = request.data;
+  std::optional<Task> task = net.task;
+  if (task && request.ignore_label) task->ignore_label = request.ignore_label;
   if (may_have_others) {
-    std::shared_ptr<const Source> source = open_feeds(net.feeds, data, notify, {}, ranks);
+    const std::vector<std::string> known = task ? task->classes : std::vector<std::string>();
+    std::shared_ptr<const Source> source = open_feeds(net.feeds, data, notify, std::nullopt, ranks);
     const std::vector<std::string>& names = source->columns().back().classes;
     const auto is_known = [&](const std::string& name) { return std::ranges::count(known, name) != 0; };
     if (names.empty() || names == known || !std::ranges::all_of(names, is_known)) return source;
     notify(fmt::format("the data's {} classes are among the net's {}, which it keeps", names.size(), known.size()));
-    return open_feeds(net.feeds, data, notify, known, ranks);
+    return open_feeds(net.feeds, data, notify, task, ranks);
   }
-  return labelled_for(net.task, open_feeds(net.feeds, data, notify, known, ranks));
+  return labelled_for(net.task, open_feeds(net.feeds, data, notify, task, ranks));
 }
 
 /// Fits one phase of a problem's net to labelled data, and then its other nets in the same way.
@@ -111,7 +114,7 @@ class Fitter {
     outline_ = outline_of(problem, own);
     if (may_change()) outline_.circumstances.trained_on = transform_of_weights(problem);
     problem.change_nets([name = outline_.added_labels](Net net, Phase) { return with_labels(std::move(net), name); });
-    source_ = open_labelled(net(), request.data, trains_, notify, ranks);
+    source_ = open_labelled(net(), request, trains_, notify, ranks);
     probe();
     choose(own.task);
   }

@@ -58,6 +58,22 @@ TEST_F(Table, ReadsImagesAsOtherToolsStoreThem) {
   EXPECT_THAT(opening("splits"), refuses("holds several splits"));
 }
 
+TEST_F(Table, ALabelWithoutANameDoesNotPassForAClassOfTheTrainingData) {
+  with_arrow(R"(
+    hub = pa.table({"image": images[:4], "label": [1, 2, -1, 255]})
+    features = {"label": {"names": ["b", "c"]}}
+    write("hub.parquet", hub.replace_schema_metadata({"huggingface": json.dumps({"info": {"features": features}})}))
+  )");
+  SourceOptions trained{.classes = {"a", "b", "c"}};
+  const auto source = open("hub.parquet", {"data", "label"}, trained);
+  EXPECT_THAT(label(*source, 0), ElementsAre(2));
+  EXPECT_THAT([&] { label(*source, 1); }, refuses("label 2 has no name"));
+  EXPECT_THAT(label(*source, 2), ElementsAre(-1));
+  EXPECT_THAT(label(*source, 3), ElementsAre(255));
+  trained.ignore_label = 2;
+  EXPECT_THAT(label(*open("hub.parquet", {"data", "label"}, trained), 1), ElementsAre(2));
+}
+
 TEST_F(Table, ReadsArraysOfEveryLayout) {
   with_arrow(R"(
     x, y = rng.integers(-99, 99, (150, 2, 3, 4)), rng.normal(size=(150, 2))

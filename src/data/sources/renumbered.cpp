@@ -1,6 +1,7 @@
 #include "data/sources/renumbered.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "core/words.h"
@@ -46,8 +47,9 @@ class Relabelled : public Source {
 
 class Renumbered final : public Relabelled {
  public:
-  Renumbered(std::unique_ptr<Source> stored, size_t column, const std::vector<std::string>& classes)
-      : Relabelled(std::move(stored), column) {
+  Renumbered(std::unique_ptr<Source> stored, size_t column, const std::vector<std::string>& classes,
+             std::optional<int64_t> ignore_label)
+      : Relabelled(std::move(stored), column), ignored_(ignore_label) {
     std::map<std::string_view, int64_t> known;
     for (int64_t i = 0; i < std::ssize(classes); ++i) known.emplace(classes[i], i);
     Column& labels = columns_[column];
@@ -66,9 +68,7 @@ class Renumbered final : public Relabelled {
     const std::span<float> label = values[column_];
     if (label.empty() || !columns_[column_].holds_tags) {
       stored_->read(row, values, scratch);
-      // A number that has no name, such as -1, is for the loss to refuse or to ignore.
-      if (label.empty() || !(label[0] >= 0 && label[0] < static_cast<float>(numbers_.size()))) return;
-      label[0] = static_cast<float>(numbers_[static_cast<size_t>(label[0])]);
+      if (!label.empty()) label[0] = class_of(label[0], row);
       return;
     }
     const std::vector<float> tags = read_stored(row, values, scratch);
@@ -77,7 +77,18 @@ class Renumbered final : public Relabelled {
   }
 
  private:
+  float class_of(float number, int64_t row) const {
+    // One that is no class in either numbering, such as -1, is for the loss to refuse or to ignore.
+    const auto classes = static_cast<float>(columns_[column_].classes.size());
+    if (!(number >= 0) || number != std::trunc(number)) return number;
+    if (number < static_cast<float>(numbers_.size())) return static_cast<float>(numbers_[static_cast<size_t>(number)]);
+    if (number >= classes || (ignored_ && number == static_cast<float>(*ignored_))) return number;
+    throw InputError("{}: label {} has no name, since these data name only the labels 0 to {}", locate(row, column_),
+                     number, numbers_.size() - 1);
+  }
+
   std::vector<int64_t> numbers_;  ///< Of each stored class.
+  std::optional<int64_t> ignored_;
 };
 
 /// The class that each stored number stands for.
@@ -137,11 +148,12 @@ class TaskLabels final : public Relabelled {
 
 }  // namespace
 
-std::unique_ptr<Source> renumbered(std::unique_ptr<Source> source, const std::vector<std::string>& classes) {
+std::unique_ptr<Source> renumbered(std::unique_ptr<Source> source, const std::vector<std::string>& classes,
+                                   std::optional<int64_t> ignore_label) {
   const std::vector<Source::Column>& columns = source->columns();
   const auto named = std::ranges::find_if(columns, [](const auto& column) { return !column.classes.empty(); });
   if (classes.empty() || named == columns.end() || named->classes == classes) return source;
-  return std::make_unique<Renumbered>(std::move(source), named - columns.begin(), classes);
+  return std::make_unique<Renumbered>(std::move(source), named - columns.begin(), classes, ignore_label);
 }
 
 bool are_integers(std::span<const std::string> names) { return !meanings_by_name(names).empty(); }

@@ -11,7 +11,9 @@
 namespace convoy {
 
 /// The source, with its named classes or tags numbered as in `classes`. Throws an InputError if it has another.
-std::unique_ptr<Source> renumbered(std::unique_ptr<Source> source, const std::vector<std::string>& classes);
+/// Reading throws one for a stored number that has no name and would pass for one of `classes`, unless it is ignored.
+std::unique_ptr<Source> renumbered(std::unique_ptr<Source> source, const std::vector<std::string>& classes,
+                                   std::optional<int64_t> ignore_label = std::nullopt);
 
 /// Whether each name is another integer, as "1", "2" and "10" are.
 bool are_integers(std::span<const std::string> names);
