@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-// Tables in text, as people and spreadsheets save them. Lines end in "\n" or "\r\n"; decode_text() makes such
-// text of any other.
+// Tables in text, as people and spreadsheets save them. Lines end in "\n" or "\r\n"; decode_text() makes such text of
+// any other.
 
 namespace convoy {
 

@@ -78,8 +78,8 @@ class Renumbered final : public Relabelled {
 
  private:
   float class_of(float number, int64_t row) const {
-    // One that is no class in either numbering, such as -1, is for the loss to refuse or to ignore.
     const auto classes = static_cast<float>(columns_[column_].classes.size());
+    // A number that is no class in either numbering, such as -1, is for the loss to refuse or to ignore.
     if (!(number >= 0) || number != std::trunc(number)) return number;
     if (number < static_cast<float>(numbers_.size())) return static_cast<float>(numbers_[static_cast<size_t>(number)]);
     if (number >= classes || (ignored_ && number == static_cast<float>(*ignored_))) return number;
