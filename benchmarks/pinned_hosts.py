@@ -1,7 +1,8 @@
 """Hosts of one core each on links of a given rate, and how Convoy's and PyTorch's jobs start on them."""
 
 import itertools
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from hosts import Cluster, cluster
@@ -10,9 +11,14 @@ from program import convoy
 PORTS = itertools.count(29500)  # In namespaces of our own, all are free.
 
 
-def joined_hosts(count: int, gbps: float | None = None) -> AbstractContextManager[Cluster]:
-    """Without a rate, the links have no limit."""
-    return cluster(count, f"{round(1000 * gbps)}mbit" if gbps else None, pinned=True)
+@contextmanager
+def joined_hosts(count: int, gbps: float | None = None) -> Iterator[Cluster]:
+    """Without a rate, the links have no limit. A real link lets no burst pass, so the shaper's is at most 2 ms."""
+    with cluster(count, pinned=True) as hosts:
+        for host in hosts:
+            if gbps:
+                host.limit(f"{round(1000 * gbps)}mbit", burst_kb=min(256, max(4, round(256 * gbps))))
+        yield hosts
 
 
 def bench_on(hosts: Cluster, *arguments: object) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from arguments import work_folder
 from hosts import Cluster
@@ -15,7 +16,7 @@ from watched_peers import watch_ddp
 
 JOBS = {"googlenet": 8, "resnet50": 8, "vgg16": 4}
 DDP_JOBS = {"lenet": (256, 30, (0.03, 0.1, 1)), "resnet18": (8, 10, (0.2, 1, 5))}  # Batch, steps and Gbit/s.
-STEPS = 6
+STEPS = 4
 COST_ROUNDS = 5
 
 
@@ -25,8 +26,16 @@ def record_alone(hosts: Cluster, job: Sequence[object], out: Path) -> None:
         list(pool.map(lambda host: convoy("bench", *job, "--out", out / host.name, under=host.prefix), hosts))
 
 
-def predict_and_measure(net: str, gbps: float, rounds: int) -> list[tuple[float, float, float]]:
-    """For each round, the milliseconds of a step alone, as predicted for two hosts, and as measured on them."""
+class Round(NamedTuple):
+    """The milliseconds of a step."""
+
+    alone: float  # On the slower host.
+    from_slower: float  # As predicted from that host's record,
+    from_faster: float  # and from the other's.
+    measured: float
+
+
+def predict_and_measure(net: str, gbps: float, rounds: int) -> list[Round]:
     job = "--net", net, "--batch", JOBS[net]
     rounds, steps = (rounds, STEPS) if gbps >= 1 else (1, 2)  # A slow link leaves little to noise, and takes long.
     results = []
@@ -34,19 +43,24 @@ def predict_and_measure(net: str, gbps: float, rounds: int) -> list[tuple[float,
         for turn in range(rounds):
             out = Path(scratch, str(turn))
             record_alone(hosts, [*job, "--steps", STEPS], out)
-            plan = convoy("plan", out / hosts[turn % 2].name, "--nodes", 2, "--link-gbps", gbps)
+            plans = (convoy("plan", out / host.name, "--nodes", 2, "--link-gbps", gbps) for host in hosts)
+            faster, slower = sorted((plan["scaling"][0]["step_ms"], plan["step_ms"]) for plan in plans)
             measured = bench_on(hosts, *job, "--steps", steps, "--out", out / "both")
-            results.append((plan["scaling"][0]["step_ms"], plan["step_ms"], measured["step_ms"]))
+            results.append(Round(*slower, faster[1], measured["step_ms"]))
     return results
 
 
 def score_convoy(rates: Sequence[float], rounds: int) -> None:
-    print("| Net | Gbit/s | Alone, ms | Predicted | Measured | Error | By round |\n|---|---:|---:|---:|---:|---:|---|")
+    """An error is the median of the rounds' own, since the cores change their speed between rounds."""
+    print("| Net | Gbit/s | Alone, ms | Measured | Error | By round | From the faster host |")
+    print("|---|---:|---:|---:|---:|---|---:|")
     for net, gbps in itertools.product(JOBS, rates):
         results = predict_and_measure(net, gbps, rounds)
-        alone, predicted, step = map(statistics.median, zip(*results, strict=True))
-        each = ", ".join(f"{guess / true - 1:+.0%}" for _, guess, true in results)
-        cells = net, gbps, round(alone), round(predicted), round(step), f"{predicted / step - 1:+.1%}", each
+        alone, _, _, step = map(statistics.median, zip(*results, strict=True))
+        errors = [one.from_slower / one.measured - 1 for one in results]
+        hopeful = statistics.median(one.from_faster / one.measured - 1 for one in results)
+        spread = f"{min(errors):+.0%} to {max(errors):+.0%}" if len(errors) > 1 else ""
+        cells = net, gbps, round(alone), round(step), f"{statistics.median(errors):+.1%}", spread, f"{hopeful:+.1%}"
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 

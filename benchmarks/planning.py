@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+from arguments import positive
 from plan_hosts import measure_costs, score_convoy, score_ddp
 from plan_published import calibrate, score
 
@@ -21,7 +22,7 @@ def main() -> None:
         "parts", nargs="*", choices=parts, help="default: the first three; the others give the constants"
     )
     parser.add_argument("--gbps", type=float, nargs="+", default=[0.1, 1, 5], help="default: %(default)s")
-    parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
+    parser.add_argument("--rounds", type=positive, default=5, help="default: %(default)s")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave DDP's records there")
     args = parser.parse_args()
     for part in args.parts or list(parts)[:3]:

@@ -10,8 +10,6 @@ from pyspark.sql.functions import rand
 parser = argparse.ArgumentParser(description=__doc__)
 for name in "ratings", "users", "rank":
     parser.add_argument(name, type=int)
-parser.add_argument("--blocks", type=int, default=4)
-parser.add_argument("--level", default="MEMORY_AND_DISK")
 args = parser.parse_args()
 
 spark = SparkSession.builder.appName("als").getOrCreate()
@@ -19,7 +17,7 @@ user, item = ((rand(seed) * args.users).cast("int") for seed in (1, 2))
 ratings = spark.range(args.ratings, numPartitions=4).select(
     user.alias("user"), item.alias("item"), rand(3).alias("rating")
 )
-als = ALS(rank=args.rank, maxIter=2, intermediateStorageLevel=args.level, seed=0).setNumBlocks(args.blocks)
+als = ALS(rank=args.rank, maxIter=2, seed=0).setNumBlocks(4)
 if als.fit(ratings).userFactors.count() == 0:
     sys.exit("no factors were made")
 spark.stop()

@@ -111,10 +111,10 @@ class Host(Namespace):
         self.await_up(self.interface)
         switch.await_up(self._port)
 
-    def limit(self, rate: str) -> None:
-        """Limits its link, each way, to a rate such as "1gbit"."""
+    def limit(self, rate: str, burst_kb: int = 256) -> None:
+        """Limits its link, each way, to a rate such as "1gbit". After a pause, a burst passes at once."""
         for side, device in (self, self.interface), (self._switch, self._port):
-            side.configure(f"tc qdisc replace dev {device} root tbf rate {rate} burst 256kb latency 50ms")
+            side.configure(f"tc qdisc replace dev {device} root tbf rate {rate} burst {burst_kb}kb latency 50ms")
 
     def partition(self) -> None:
         """Drops all that it sends and is sent. Its interface stays up, so nobody gets an error."""
