@@ -18,7 +18,9 @@ def convoy(*arguments: object, under: Sequence[str] = (), may_diverge: bool = Fa
 
     Exits with the command's messages if it fails; but with `may_diverge`, a NaN gives its JSON error.
     """
-    command = [*under, PROGRAM, *map(str, arguments), "--json"]
+    words = list(map(str, arguments))
+    words.insert(words.index("--") if "--" in words else len(words), "--json")
+    command = [*under, PROGRAM, *words]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0 and not (may_diverge and '"diverged": true' in done.stdout):
         sys.exit(f"{done.stderr}{done.stdout}{' '.join(command)} ended with status {done.returncode}")
