@@ -1,10 +1,8 @@
-// Replays a whole grid for searches with a budget, and for random ones.
+// Replays a whole grid for searches with a budget, and for random ones. Prints the setting that each ends with.
 // Usage: tune_replay SWEEP TRIALS SEEDS
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
 #include <functional>
 #include <iostream>
 #include <span>
@@ -18,32 +16,22 @@ namespace {
 
 using Chooser = std::function<std::optional<Setting>(const Sweep&, const Random&)>;
 
-/// How many times the grid's best figure the setting has that a search ends with.
-double regret_of(const Sweep& grid, const Chooser& choose, const Random& random) {
-  const Standings truth(grid);
+/// Each trial is one of the grid's runs of its setting.
+Setting winner_of(const Sweep& grid, const Chooser& choose, const Random& random) {
+  const Standings recorded(grid);
   Sweep sweep = grid;
   sweep.trials.clear();
   while (const std::optional<Setting> setting = choose(sweep, random)) {
-    const std::vector<const Trial*>& runs = truth.find(*setting)->trials;
-    Trial& trial = sweep.trials.emplace_back(*runs[random.fork("run").below(sweep.trials.size(), runs.size())]);
-    if (trial.outcome == Outcome::hopeless) trial.outcome = Outcome::done;  // With the least that it would have taken.
+    const std::vector<const Trial*>& runs = recorded.find(*setting)->trials;
+    sweep.trials.push_back(*runs[random.fork("run").below(sweep.trials.size(), runs.size())]);
   }
-  const Standings found(sweep);
-  return found.best() != nullptr ? std::exp(truth.find(found.best()->setting)->cost - truth.best()->cost) : INFINITY;
+  return Standings(sweep).entries().front().setting;
 }
 
-void score(std::string_view name, const Sweep& grid, int seeds, const Chooser& choose) {
-  double sum = 0;
-  double worst = 0;
-  int near = 0;
+void print_winners(std::string_view name, const Sweep& grid, int seeds, const Chooser& choose) {
   for (int seed = 0; seed < seeds; ++seed) {
-    const double regret = regret_of(grid, choose, Random(seed));
-    sum += regret;
-    worst = std::max(worst, regret);
-    near += regret <= 1.05 ? 1 : 0;
+    fmt::print("{}\t{}\n", name, grid.space.describe(winner_of(grid, choose, Random(seed))));
   }
-  fmt::print("| {} | {:.1f}% | {:.1f}% | {}% |\n", name, 100 * (sum / seeds - 1), 100 * (worst - 1),
-             100 * near / seeds);
 }
 
 void replay(Sweep grid, int64_t trials, int seeds) {
@@ -60,11 +48,10 @@ void replay(Sweep grid, int64_t trials, int seeds) {
     }
     return std::nullopt;
   };
-  fmt::print("| Search | Behind the best, mean | Worst | Seeds within 5% |\n|---|---:|---:|---:|\n");
-  score("Convoy's", grid, seeds, search);
+  print_winners("Convoy's", grid, seeds, search);
   for (Trial& trial : grid.trials) trial.losses.clear();
-  score("The same, without the diagnoses", grid, seeds, search);
-  score("Random", grid, seeds, at_random);
+  print_winners("The same, without the diagnoses", grid, seeds, search);
+  print_winners("Random", grid, seeds, at_random);
 }
 
 }  // namespace

@@ -4,7 +4,6 @@ import argparse
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,13 @@ from typing import Any
 import pyspark
 
 from arguments import positive
-from program import ROOT, convoy
+from program import convoy
+from tuning_replay import replay
 
 HERE = Path(__file__).resolve().parent
 STAGES = "grid", "search", "race", "replay"
 SIZE = 400_000, 20_000, 48, 4  # Ratings, users and items, rank, iterations.
-TRIALS, SEEDS = 15, 200
+TRIALS = 15
 
 
 class Job:
@@ -79,16 +79,14 @@ def main() -> None:
     args = parser.parse_args()
     stages, job = args.stages or STAGES, Job(args.out)
 
-    if {"grid", "replay"} & set(stages):
+    if "grid" in stages:
         job.grid()
     for seed in range(args.searches if "search" in stages else 0):
         job.search(seed)
     if "race" in stages:
         race(job, args.searches, args.rounds)
     if "replay" in stages:
-        subprocess.run([ROOT / "scripts/build", "release", "tune_replay"], stdout=sys.stderr, check=True)
-        replay = ROOT / "build/release/bin/tune_replay", args.out / "grid", str(TRIALS), str(SEEDS)
-        subprocess.run(replay, check=True)
+        replay(job.grid(), TRIALS)
 
 
 if __name__ == "__main__":
