@@ -13,11 +13,15 @@ PORTS = itertools.count(29500)  # In namespaces of our own, all are free.
 
 @contextmanager
 def joined_hosts(count: int, gbps: float | None = None) -> Iterator[Cluster]:
-    """Without a rate, the links have no limit. A real link lets no burst pass, so the shaper's is at most 2 ms."""
+    """Without a rate, the links have no limit.
+
+    A real link lets no burst pass, so the shaper's is kept to 2 ms of the rate. But it must hold TCP's segments of
+    64 kB, or the host's one core would do the work of a NIC and of the switch for each packet.
+    """
     with cluster(count, pinned=True) as hosts:
         for host in hosts:
             if gbps:
-                host.limit(f"{round(1000 * gbps)}mbit", burst_kb=min(256, max(4, round(256 * gbps))))
+                host.limit(f"{round(1000 * gbps)}mbit", burst_kb=min(256, max(72, round(256 * gbps))))
         yield hosts
 
 
