@@ -8,7 +8,7 @@ from pathlib import Path
 from program import ROOT, convoy
 
 JOBS = {"cosmoflow": ("mlperf", 1, ["--log1p"]), "cosmoflow-sc18": ("nersc", 4, [])}
-ROUNDS, STEPS = 3, 8
+ROUNDS, STEPS = 5, 16  # The loader runs three batches ahead, so it rests in the last steps.
 
 
 def main() -> None:

@@ -25,4 +25,4 @@ set_target_properties(convoy_arrow PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT
 add_dependencies(convoy_data convoy_arrow)
 
 # At -O2, GCC leaves the loops over pixels scalar.
-convoy_own_options(-O3 byte_packer.cpp images/resampler.cpp)
+convoy_own_options(-O3 byte_packer.cpp images/resampler.cpp transformer.cpp)

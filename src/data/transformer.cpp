@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 
@@ -37,6 +38,21 @@ std::vector<int> equal_axes_of(const Shape& sample) {
     if (axes.size() > 1) return axes;
   }
   throw InputError("samples of shape {} cannot be turned by a right angle: no two of their sides are equal", sample);
+}
+
+/// log(1 + x) of each. Such values are mostly counts, whose logarithms are far quicker looked up than computed.
+void take_log1p(std::span<float> values) {
+  constexpr int kCounts = 1 << 15;
+  static const std::vector<float> kLogarithms = [] {
+    std::vector<float> table(kCounts);
+    for (int count = 0; count < kCounts; ++count) table[count] = std::log1p(static_cast<float>(count));
+    return table;
+  }();
+  // Adding 2²³ leaves a whole number in the low bits. Unlike a cast, this is defined for every float.
+  const auto as_count = [](float value) { return std::bit_cast<int32_t>(value + 0x1p23F) & (kCounts - 1); };
+  int others = 0;
+  for (const float value : values) others |= static_cast<int>(static_cast<float>(as_count(value)) != value);
+  for (float& value : values) value = others == 0 ? kLogarithms[as_count(value)] : std::log1p(value);
 }
 
 }  // namespace
@@ -181,7 +197,7 @@ void Transformer::copy_line(const float* sample, int64_t from, int64_t step, flo
   const auto copy = [&](auto stride) {  // A stride that is known to be 1 lets the loops be vectorized.
     const int64_t count = std::ssize(line);
     for (int64_t i = 0; i < count; ++i) line[i] = sample[from + i * stride];
-    if (log1p_) std::ranges::transform(line, line.begin(), [](float value) { return std::log1p(value); });
+    if (log1p_) take_log1p(line);
     if (mean_.empty()) {
       for (float& value : line) value *= factor;
     } else {

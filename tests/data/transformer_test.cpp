@@ -109,5 +109,14 @@ TEST(Transformer, TakesTheLogarithmFirstAndTheDeviationLast) {
               testing::Pointwise(testing::FloatNear(1e-5F), Values{-1.5, 3, 0, 3}));
 }
 
+TEST(Transformer, TakesTheSameLogarithmOfCountsAsOfOtherValues) {
+  for (const float last : {0.0F, 1.0F, 32767.0F, 32768.0F, 0x1p23F, 1e30F, INFINITY, 0.5F, 7.001F, -0.5F, -1.0F}) {
+    const Values values = {0, 3, 200, last};
+    Values expected = values;
+    for (float& value : expected) value = std::log1p(value);
+    EXPECT_EQ(transformed({.log1p = true}, {{1, 4}, values}, Phase::test), expected);
+  }
+}
+
 }  // namespace
 }  // namespace convoy::test

@@ -34,11 +34,9 @@ void decode_reordered(const StoredArray& array, std::span<float> values) {
       for (int64_t i = 0; i < size; ++i) values[row_major_index(first + i, array.shape)] = piece[i];
       continue;
     }
-    for (int64_t i = 0, channel = first % channels, pixel = first / channels; i < size; ++i) {
-      values[channel * pixels + pixel] = piece[i];
-      if (++channel < channels) continue;
-      channel = 0;
-      ++pixel;
+    for (int64_t start = 0; start < std::min(channels, size); ++start) {  // One channel after the other.
+      int64_t to = (first + start) % channels * pixels + (first + start) / channels;
+      for (int64_t i = start; i < size; i += channels) values[to++] = piece[i];
     }
   }
 }
