@@ -41,12 +41,9 @@ void replay(Sweep grid, int64_t trials, int seeds) {
     return next_setting(sweep, {trials}, random);
   };
   const Chooser at_random = [&](const Sweep& sweep, const Random& random) -> std::optional<Setting> {
-    const Standings tried(sweep);
-    for (uint64_t i = 0; std::ssize(sweep.trials) < trials; ++i) {
-      Setting setting = sweep.space.at(random.below(i, static_cast<uint64_t>(sweep.space.size())));
-      if (tried.find(setting) == nullptr) return setting;
-    }
-    return std::nullopt;
+    const int64_t done = std::ssize(sweep.trials);
+    if (done >= trials || static_cast<double>(done) >= sweep.space.size()) return std::nullopt;
+    return any_untried(sweep.space, Standings(sweep), random);
   };
   print_winners("Convoy's", grid, seeds, search);
   for (Trial& trial : grid.trials) trial.losses.clear();

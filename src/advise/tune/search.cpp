@@ -5,8 +5,8 @@
 #include <ranges>
 #include <set>
 
-#include "advise/tune/standings.h"
 #include "advise/tune/surrogate.h"
+#include "record/statistics.h"
 
 namespace convoy::tune {
 namespace {
@@ -33,7 +33,7 @@ class Scale {
     }
     if (costs.empty()) return;
     std::ranges::sort(costs);
-    middle_ = (costs[(costs.size() - 1) / 2] + costs[costs.size() / 2]) / 2;
+    middle_ = median(costs);
     const double least = standings.is_logarithmic() ? 0.1 : 1e-12;
     deviation_ = std::max({least, middle_ - costs.front(), (costs[3 * costs.size() / 4] - costs.front()) / 2});
   }
@@ -114,17 +114,14 @@ std::optional<Setting> most_promising(const Sweep& sweep, const Standings& stand
   return chosen;
 }
 
-/// A grid runs in random order, or a host that grows slower would seem an effect of the first parameter.
-Setting any_untried(const Sweep& sweep, const Random& random) {
-  std::set<Setting> tried;
-  for (const Trial& trial : sweep.trials) tried.insert(trial.setting);
+}  // namespace
+
+Setting any_untried(const Space& space, const Standings& standings, const Random& random) {
   for (uint64_t counter = 0;; ++counter) {
-    Setting setting = sweep.space.at(random.below(counter, static_cast<uint64_t>(sweep.space.size())));
-    if (!tried.contains(setting)) return setting;
+    Setting setting = space.at(random.below(counter, static_cast<uint64_t>(space.size())));
+    if (standings.find(setting) == nullptr) return setting;
   }
 }
-
-}  // namespace
 
 double Budget::seconds_left(const Sweep& sweep) const {
   double left = seconds.value_or(INFINITY);
@@ -147,7 +144,8 @@ std::optional<Setting> next_setting(const Sweep& sweep, const Budget& budget, co
                        (budget.seconds && seconds_left <= (1 - kExploring) * *budget.seconds);
   if (std::optional<Setting> again = standings.close_call(); untried == 0 || (is_late && again)) return again;
   const Random chance = random.fork(sweep.trials.size());
-  if (!budget.trials && !budget.seconds) return any_untried(sweep, chance);
+  // A grid runs in random order, or a host that grows slower would seem an effect of the first parameter.
+  if (!budget.trials && !budget.seconds) return any_untried(sweep.space, standings, chance);
   return most_promising(sweep, standings, chance);
 }
 

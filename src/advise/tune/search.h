@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "advise/tune/standings.h"
 #include "advise/tune/sweep.h"
 #include "core/random.h"
 
@@ -16,6 +17,9 @@ struct Budget {
   /// Infinite without such a limit.
   double seconds_left(const Sweep& sweep) const;
 };
+
+/// One at random. The space must have one left.
+Setting any_untried(const Space& space, const Standings& standings, const Random& random);
 
 /// What to run next, or none if the sweep is over: the initial setting, then those that promise most, and in the last
 /// fifth of the budget the close calls again.
