@@ -6,9 +6,8 @@
 
 namespace convoy {
 
-// In bytes.
+/// In bytes.
 inline constexpr double kGigabit = 1e9 / 8;
-inline constexpr double kMebibyte = 1 << 20;
 
 /// Formats as "41%".
 std::string percent(double share);

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "advise/figures.h"
+#include "core/bytes.h"
 #include "core/names.h"
 #include "record/bursts.h"
 
@@ -106,7 +106,7 @@ class TraceWriter {
 void add_usage(TraceWriter& trace, const Usage& usage) {
   trace.counter("cores used", usage.samples, &ProcessSample::cpu);
   trace.counter("cores throttled", usage.samples, &ProcessSample::throttled);
-  trace.counter("resident MiB", usage.samples, &ProcessSample::resident, 1 / kMebibyte);
+  trace.counter("resident MiB", usage.samples, &ProcessSample::resident, mebibytes(1));
 }
 
 void add_rank(TraceWriter& trace, const RankRecord& rank) {
@@ -144,7 +144,7 @@ void add_host(TraceWriter& trace, const HostRecord& host) {
   }
   const std::vector<HostSample>& samples = host.use.samples;
   trace.counter("busy cores", samples, &HostSample::cpu);
-  trace.counter("available MiB", samples, &HostSample::memory_available, 1 / kMebibyte);
+  trace.counter("available MiB", samples, &HostSample::memory_available, mebibytes(1));
   trace.counter("disk read, MB/s", samples, &HostSample::disk_read, 1e-6);
   trace.counter("disk written, MB/s", samples, &HostSample::disk_written, 1e-6);
   for (const GpuUse& gpu : host.use.gpus) {

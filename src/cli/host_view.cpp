@@ -17,6 +17,7 @@
 #include "cli/console.h"
 #include "cli/json.h"
 #include "cli/printable.h"
+#include "core/bytes.h"
 #include "core/names.h"
 #include "record/bursts.h"
 #include "record/fields.h"
@@ -122,7 +123,7 @@ Json links_as_json(const std::vector<Link>& links) {
   const auto burst_as_json = [](const Burst& burst) {
     return Json::object({{"start_s", burst.begin},
                          {"ms", 1000 * (burst.end - burst.begin)},
-                         {"mb", burst.bytes / kMebibyte},
+                         {"mb", mebibytes(std::llround(burst.bytes))},
                          {"peak_gbps", burst.peak / kGigabit}});
   };
   return array_of(links, [&](const Link& link) {

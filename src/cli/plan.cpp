@@ -9,6 +9,7 @@
 #include "advise/report_files.h"
 #include "cli/command.h"
 #include "cli/printable.h"
+#include "core/bytes.h"
 #include "core/names.h"
 #include "storage/uri.h"
 
@@ -111,7 +112,7 @@ Report run(const Arguments& arguments, Collective& /*ranks*/, Console& console) 
     page = write_plan_page(plan, out.empty() ? *folder : path_of(out), !out.empty(), console.notifier());
 
   Json json = outlook_as_json(outlooks.back());
-  json.add("gradient_mb", plan.workload.gradient_bytes() / kMebibyte);
+  json.add("gradient_mb", mebibytes(std::llround(plan.workload.gradient_bytes())));
   std::string text = fmt::format("job    {}\n", describe(plan.workload));
   for (const Outlook& outlook : outlooks) text += outlook_as_text(outlook) + '\n';
   text += curves_as_text(outlooks);

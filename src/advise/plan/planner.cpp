@@ -12,9 +12,10 @@ namespace {
 /// Without a record. Its step is zero if the flags do not give it.
 std::optional<Workload> stated_workload(const PlanRequest& request, const Request& job, const Notify& notify) {
   const double seconds = request.step_ms.value_or(0) / 1000;
+  const double gradient_bytes = request.gradient_mb.value_or(0) * (1 << 20);
   if (job.net.empty() && job.model.empty()) {
     if (!request.gradient_mb) return std::nullopt;
-    return workload_of_size(*request.gradient_mb * kMebibyte, job.batch.value_or(0), seconds);
+    return workload_of_size(gradient_bytes, job.batch.value_or(0), seconds);
   }
   const Net net = read_problem(job, notify, notify).training_net();
   const int64_t batch = job.batch.value_or(1);
@@ -22,7 +23,7 @@ std::optional<Workload> stated_workload(const PlanRequest& request, const Reques
   Workload workload = workload_of_net(benchmark_graph(job, net, batch, notify), batch, seconds, is_half ? 2 : 4);
   workload.name = net.name;
   if (!request.gradient_mb) return workload;
-  return with_gradient_bytes(std::move(workload), *request.gradient_mb * kMebibyte);
+  return with_gradient_bytes(std::move(workload), gradient_bytes);
 }
 
 Workload recorded_workload(const Record& record, const std::optional<Workload>& stated, const PlanRequest& request,

@@ -5,9 +5,9 @@
 #include <numbers>
 #include <utility>
 
-#include "advise/figures.h"
 #include "advise/plan/collectives.h"
 #include "comm/gradient_sum.h"
+#include "core/bytes.h"
 #include "graph/factor_exchange.h"
 
 namespace convoy::plan {
@@ -26,7 +26,7 @@ struct Message {
 
 std::vector<size_t> bounds_of(const std::vector<size_t>& ends, const Stack& stack, int64_t ranks) {
   const size_t count = ends.back();
-  const double least_megabytes = 4.0 * static_cast<double>(count) / kMebibyte / kMostBuckets;
+  const double least_megabytes = mebibytes(4 * static_cast<int64_t>(count)) / kMostBuckets;
   if (!stack.bucket_megabytes && !stack.is_convoy) return ends;
   const double megabytes = std::max(least_megabytes, stack.bucket_megabytes.value_or(bucket_megabytes(ranks)));
   std::vector<size_t> bounds = bucket_bounds(count, megabytes);

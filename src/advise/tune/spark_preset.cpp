@@ -5,8 +5,8 @@
 #include <cmath>
 #include <set>
 
-#include "advise/figures.h"
 #include "advise/tune/preset.h"
+#include "core/bytes.h"
 #include "core/thread_budget.h"
 #include "launch/resources.h"
 
@@ -85,7 +85,7 @@ class Spark {
   /// `executors`, `cores` and `memory` are those of a node.
   std::vector<Parameter> parameters() const {
     const double cores = cluster_.cores;
-    const double heap = kHeapShare * cluster_.memory / kMebibyte;
+    const double heap = kHeapShare * mebibytes(std::llround(cluster_.memory));
     const double slots = cores * (is_local_ ? 1 : cluster_.nodes);
     std::vector<Parameter> all;
     if (!is_local_) {
