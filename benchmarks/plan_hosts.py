@@ -56,7 +56,8 @@ def score_convoy(rates: Sequence[float], rounds: int) -> None:
     print("|---|---:|---:|---:|---:|---|---:|")
     for net, gbps in itertools.product(JOBS, rates):
         results = predict_and_measure(net, gbps, rounds)
-        alone, _, _, step = map(statistics.median, zip(*results, strict=True))
+        alone = statistics.median(one.alone for one in results)
+        step = statistics.median(one.measured for one in results)
         errors = [one.from_slower / one.measured - 1 for one in results]
         hopeful = statistics.median(one.from_faster / one.measured - 1 for one in results)
         spread = f"{min(errors):+.0%} to {max(errors):+.0%}" if len(errors) > 1 else ""

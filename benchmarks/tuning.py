@@ -58,9 +58,10 @@ def race(job: Job, searches: int, rounds: int) -> None:
     grid = job.grid()
     winners = {"Spark's defaults": grid["default"], "The grid's best": grid["best"]}
     winners |= {f"{TRIALS} trials, seed {seed}": job.search(seed)["best"] for seed in range(searches)}
-    times: dict[str, list[float]] = {str(setting): [] for setting in winners.values()}
+    distinct = {str(setting): setting for setting in winners.values()}
+    times: dict[str, list[float]] = {key: [] for key in distinct}
     for _ in range(rounds):
-        for key, setting in {str(setting): setting for setting in winners.values()}.items():
+        for key, setting in distinct.items():
             times[key].append(job.seconds(setting))
     print("| From | Setting | Seconds | Range | Gain |\n|---|---|---:|---:|---:|")
     for name, setting in winners.items():
