@@ -22,8 +22,9 @@ tune::TuneResult sweep_in_view(const Arguments& arguments, Console& console) {
   };
   const auto on_trial = [&](const tune::Sweep& sweep) {
     const tune::Trial& trial = sweep.trials.back();
-    console.print(printable(fmt::format("{:<6} {}: {}", sweep.trials.size(), sweep.space.describe(trial.setting),
-                                        describe_result(sweep.goal, trial))));
+    const std::string setting = sweep.space.describe(trial.setting, /*is_brief=*/true);
+    console.print(
+        printable(fmt::format("{:<6} {}: {}", sweep.trials.size(), setting, describe_result(sweep.goal, trial))));
   };
   return run_sweep(request, {on_start, on_trial}, console.notifier());
 }

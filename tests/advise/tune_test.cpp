@@ -93,6 +93,13 @@ TEST(Output, TheLastFigureOfItsNameCounts) {
   EXPECT_EQ(find_figure("loss", "loss"), std::nullopt);
 }
 
+TEST(Space, ABriefDescriptionHasOnlyWhatVaries) {
+  const Space space = space_of({"a=1", "b=x,y", "c=2", "d=p,q"});
+  EXPECT_EQ(space.describe({0, 1, 0, 0}), "a=1 b=y c=2 d=p");
+  EXPECT_EQ(space.describe({0, 1, 0, 0}, /*is_brief=*/true), "b=y d=p");
+  EXPECT_EQ(space_of({"a=1", "c=2"}).describe({0, 0}, /*is_brief=*/true), "a=1 c=2");
+}
+
 TEST(Space, ValuesAreFilledInOnce) {
   EXPECT_THAT(fill_in({"{a}{b}", "${HOME} {{a}} {a"}, {{"a", "{b}"}, {"b", ""}}),
               testing::ElementsAre("{b}", "${HOME} {{b}} {a"));

@@ -87,10 +87,11 @@ std::optional<std::string> Space::value(const Setting& setting, std::string_view
   return parameter->values[setting[parameter - parameters.data()]];
 }
 
-std::string Space::describe(const Setting& setting) const {
+std::string Space::describe(const Setting& setting, bool is_brief) const {
   std::string text;
   for (size_t i = 0; i < setting.size(); ++i) {
-    text += fmt::format("{}{}={}", i > 0 ? " " : "", parameters[i].name, parameters[i].values[setting[i]]);
+    if (is_brief && parameters[i].values.size() == 1 && size() > 1) continue;
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", parameters[i].name, parameters[i].values[setting[i]]);
   }
   return text;
 }

@@ -40,8 +40,8 @@ struct Space {
   const Parameter* find(std::string_view name) const;
   /// None if there is no such parameter.
   std::optional<std::string> value(const Setting& setting, std::string_view name) const;
-  /// Formats as "threads=4 codec=zstd".
-  std::string describe(const Setting& setting) const;
+  /// Formats as "threads=4 codec=zstd". A brief one leaves out the parameters of one value, unless all are such.
+  std::string describe(const Setting& setting, bool is_brief = false) const;
 
   /// Throws an InputError if there is one of its name, or it is beyond the limits.
   void add(Parameter parameter);
