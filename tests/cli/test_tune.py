@@ -107,6 +107,14 @@ def test_a_sweep_resumes(convoy, tmp_path, stop):
     assert contents(tmp_path / "sweep") == before
 
 
+def test_a_sweep_that_only_failed_starts_anew(convoy, tmp_path):
+    words = "--param", "a=20,10", "--out", "sweep", *PRINTS, "sh", "job.sh", "{a}"
+    tune(convoy, *words, status=1)
+    (tmp_path / "job.sh").write_text("echo cost $1\n")
+    sweep = tune(convoy, *words)
+    assert (outcomes(sweep), sweep["trials"]) == ({"20": "done", "10": "done"}, 2)
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -118,6 +126,7 @@ def test_a_sweep_resumes(convoy, tmp_path, stop):
         ("--param a=1 --param a=2 -- echo {a}", "twice"),
         ("--param a=1,2 -- echo {b}", "no {a}"),
         ("--param a=1,2 -- no-such-program {a}", "no-such-program"),
+        ("--param a=1,2 -- A={a} true", "env NAME=VALUE COMMAND"),
         ("--preset spark -- true", "spark-submit"),
         (" ".join(f"--param {name}=0,1,2,3,4,5,6" for name in "abcde") + " -- echo {a}{b}{c}{d}{e}", "--trials"),
     ],
@@ -174,6 +183,12 @@ def test_trainings_preset_keeps_the_global_batch_and_the_users_run(convoy, tmp_p
     assert {run["global_batch"] for run in runs} == {8}
     assert not (tmp_path / "mine").exists()
     assert not list(tmp_path.glob("sweep/**/*.safetensors"))
+
+
+def test_a_command_that_does_not_train_leaves_no_folder(convoy, tmp_path):
+    error = tune(convoy, "--preset", "train", "--", convoy.program, "train", "absent.prototxt", status=2)["error"]
+    assert error["message"].startswith("the command does not train as it is: absent.prototxt: ")
+    assert not list(tmp_path.glob("runs/*"))
 
 
 def test_trainings_default_is_the_command_as_it_was_given(convoy, tmp_path):

@@ -74,6 +74,12 @@ Parameter workers_of(int hosts, int cores, int64_t usual, int64_t global_batch) 
   return parameter;
 }
 
+std::string complaint_in(const std::string& output) {
+  constexpr std::string_view kLabel = "error: ";
+  const std::string line = last_line(output.substr(0, output.rfind("{\"error\"")));
+  return line.substr(line.starts_with(kLabel) ? kLabel.size() : 0);
+}
+
 }  // namespace
 
 std::map<std::string, double> probe_training(const Words& command, const fs::path& folder) {
@@ -87,9 +93,7 @@ std::map<std::string, double> probe_training(const Words& command, const fs::pat
   std::map<std::string, double> facts;
   for (const char* name : {"global_batch", "workers", "iterations", "samples_per_s"}) {
     const std::optional<double> figure = find_figure(output, fmt::format("\"{}\"", name));
-    if (!figure)
-      throw InputError("the command does not train as it is: {}",
-                       last_line(output.substr(0, output.rfind("{\"error\""))));
+    if (!figure) throw InputError("the command does not train as it is: {}", complaint_in(output));
     facts[name] = *figure;
   }
   return facts;

@@ -30,14 +30,16 @@ namespace fs = std::filesystem;
 constexpr double kLargestGrid = 10'000;
 
 void expect_runnable(const std::string& program) {
-  if (program.find('{') != std::string::npos) return;
+  const bool is_for_shell = program.find('/') == std::string::npos && program.find_first_of("= ") != std::string::npos;
+  if (program.find('{') != std::string::npos && !is_for_shell) return;
   const auto runs = [](const fs::path& file) { return access(file.c_str(), X_OK) == 0 && !fs::is_directory(file); };
   if (program.find('/') != std::string::npos && runs(program)) return;
   const char* path = std::getenv("PATH");
   for (const auto folder : std::views::split(std::string_view(path != nullptr ? path : "/bin:/usr/bin"), ':')) {
     if (program.find('/') == std::string::npos && runs(fs::path(folder.begin(), folder.end()) / program)) return;
   }
-  throw InputError("cannot run {:?}: there is no such program, or it is not executable", program);
+  throw InputError("cannot run {:?}: there is no such program, or it is not executable{}", program,
+                   is_for_shell ? ". No shell is involved; write env NAME=VALUE COMMAND, or sh -c 'LINE'" : "");
 }
 
 /// Those of the user's own.
@@ -114,16 +116,12 @@ class Tuner {
     lock_->claim();
     const std::optional<Sweep> earlier = holds_sweep(folder_) ? std::optional(read_sweep(folder_)) : std::nullopt;
     if (request.preset == PresetKind::train) {
-      Values initial;
-      for (const Parameter& parameter : own.parameters) initial[parameter.name] = parameter.values[parameter.initial];
       const bool is_probed = earlier && earlier->preset == sweep_.preset;
-      sweep_.facts =
-          is_probed ? earlier->facts : probe_training(fill_in(request.command, initial), absolute(folder_ / "probe"));
+      sweep_.facts = is_probed ? earlier->facts : probe(own);
       preset_ = train_preset(request.command, sweep_.facts, notify);
       resolve(own);
     }
-    if (earlier) expect_same(*earlier, sweep_, folder_);
-    if (earlier) sweep_.trials = earlier->trials;
+    if (earlier) resume(*earlier, notify);
   }
 
   TuneResult run(const TuneObserver& observer) {
@@ -141,6 +139,28 @@ class Tuner {
   }
 
  private:
+  std::map<std::string, double> probe(const Space& own) {
+    Values initial;
+    for (const Parameter& parameter : own.parameters) initial[parameter.name] = parameter.values[parameter.initial];
+    try {
+      return probe_training(fill_in(request_.command, initial), absolute(folder_ / "probe"));
+    } catch (const InputError&) {
+      lock_.reset();
+      if (request_.out.empty()) fs::remove_all(folder_);  // It was made just now.
+      throw;
+    }
+  }
+
+  /// If a sweep has ended with nothing but failures, their cause, such as a missing file, may be mended by now.
+  void resume(const Sweep& earlier, const Notify& notify) {
+    expect_same(earlier, sweep_, folder_);
+    sweep_.trials = earlier.trials;
+    if (sweep_.trials.empty() || summarize(sweep_) || next_setting(sweep_, request_.budget, Random(request_.seed)))
+      return;
+    notify(fmt::format("no trial in {} has finished, so the sweep starts anew", folder_.string()));
+    sweep_.trials.clear();
+  }
+
   void resolve(const Space& own) {
     sweep_.space = joined(preset_.space, own, request_.command);
     const std::string figure = request_.minimize + request_.maximize;
