@@ -104,12 +104,12 @@ std::string curves_as_text(const std::vector<Outlook>& outlooks) {
 Report run(const Arguments& arguments, Collective& /*ranks*/, Console& console) {
   plan::PlanRequest request = arguments.plan;
   request.bucket_mb = arguments.tuning.bucket_megabytes;
-  const auto [plan, folder] = run_planner(request, arguments.request, console.notifier());
+  const Notify notify = [tell = console.notifier()](const std::string& note) { tell(printable(note)); };
+  const auto [plan, folder] = run_planner(request, arguments.request, notify);
   const std::vector<Outlook>& outlooks = plan.outlooks;
   const std::string& out = arguments.request.out;
   std::optional<std::filesystem::path> page;
-  if (!out.empty() || folder)
-    page = write_plan_page(plan, out.empty() ? *folder : path_of(out), !out.empty(), console.notifier());
+  if (!out.empty() || folder) page = write_plan_page(plan, out.empty() ? *folder : path_of(out), !out.empty(), notify);
 
   Json json = outlook_as_json(outlooks.back());
   json.add("gradient_mb", mebibytes(std::llround(plan.workload.gradient_bytes())));

@@ -1,5 +1,6 @@
 """`convoy plan`: its inputs, its cluster files, and its agreement with published tables."""
 
+import json
 import statistics
 
 import pytest
@@ -98,6 +99,23 @@ def test_a_run_is_planned_from_its_record(convoy, tmp_path):
 
     convoy.run("watch", "--out", "idle", "--", "true")
     assert "idle: " in convoy.fails("plan", "idle", "--link-gbps", 1)
+
+
+def test_what_misleads_in_a_record_is_noted(convoy, tmp_path):
+    write_job(tmp_path)
+    for name in "runs/old", "runs/new":
+        convoy(*train(name, max_iter=30, test_interval=0))
+    assert "runs/old is passed over" in convoy.run("plan", "runs").stderr
+
+    file = tmp_path / "runs/new/traces/from-0-rank-0.json"
+    trace = json.loads(file.read_text())
+    samples = trace["rank"]["usage"]["samples"]
+    throttled = {"begin": 0, "end": trace["end"], "cpu": 0.1, "throttled": 0.9, "throttled_periods": 1}
+    samples["rows"] = [[throttled.get(column) for column in samples["columns"]]]
+    file.write_text(json.dumps(trace))
+    verdict = convoy("report", "runs/new")["findings"]
+    summary = next(finding["summary"] for finding in verdict if finding["cause"] == "quota")
+    assert summary in convoy.run("plan", "runs/new").stderr
 
 
 @pytest.mark.parametrize(

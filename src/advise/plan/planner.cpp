@@ -65,6 +65,17 @@ std::vector<Cluster> clusters_of(const PlanRequest& request, const Request& job,
   return clusters;
 }
 
+/// The record's times are taken as they are, with whatever held that host back.
+void note_what_misleads(const Subject& subject, const Notify& notify) {
+  constexpr double kLargeLoss = 0.2;
+  for (const std::string& note : subject.record.notes) notify(note);
+  for (const Finding& finding : subject.diagnosis.findings) {
+    const bool is_of_host = finding.cause == "quota" || finding.cause == "contention" || finding.cause == "paging";
+    if (is_of_host && finding.share >= kLargeLoss)
+      notify("the plan gives every node this loss of the recorded run. " + finding.summary);
+  }
+}
+
 void note_what_counts_for_nothing(const Workload& workload, const Cluster& cluster, const Notify& notify) {
   if (workload.is_whole_node && cluster.devices > 1)
     notify("a watched host counts as one device, so each node is taken to be like it");
@@ -82,6 +93,7 @@ PlanResult run_planner(const PlanRequest& request, const Request& job, const Not
   if (!request.record.empty()) {
     subject = read_subject(request.record, "", notify);
     workload = in_context(request.record, [&] { return recorded_workload(subject->record, workload, request, job); });
+    note_what_misleads(*subject, notify);
   } else if (!workload || !request.step_ms) {
     throw InputError("give the folder of a run or of `convoy watch`; or --step-ms, with --net or --gradient-mb");
   }
