@@ -172,6 +172,8 @@ void add_rows(Comparison& comparison, const Runs& runs) {
   for (const ExplainedRun* run : runs) {
     for (const auto& [name, value] : run->record.job.settings) settings.insert(name);
   }
+  settings.erase("out");           // The row "run" tells that,
+  settings.erase("global batch");  // and "global-batch" this.
   for (const std::string& name : settings) {
     const auto value_in = [&](const ExplainedRun* run) {
       return run->record.job.settings.contains(name) ? run->record.job.settings.at(name) : "-";

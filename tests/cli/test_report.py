@@ -81,6 +81,11 @@ def test_two_runs_race_to_the_best_accuracy_of_the_worse(convoy, tmp_path):
         assert run["seconds_to_target"] == seconds[min(at for at, value in curve.items() if value >= target)]
 
 
+def test_two_runs_differ_in_each_setting_once(convoy):
+    rows = [line.split() for line in convoy.run("report", "slow", "fast").stdout.splitlines() if line]
+    assert [row for row in rows if row[0].startswith(("global", "out"))] == [["global-batch", "6", "12"]]
+
+
 def test_targets_as_people_type_them(convoy, tmp_path):
     def target(text):
         return tuple(convoy("report", "slow", "fast", "--target", text)["target"].values())
