@@ -86,6 +86,7 @@ def test_a_logs_names_and_secrets_do_not_reach_the_terminal(convoy, tmp_path):
     (tmp_path / "app.gz").write_bytes(gzip.compress(log_of(EVEN)))
     text = convoy.run("report", "app.gz").stdout
     assert ("count" in text, "\x1b" in text, "hush" in text) == (True, False, False)
+    assert "4 tasks in 1 stage on" in text
 
 
 def test_rolled_parts_go_by_number_and_a_compacted_one_replaces_those_before(convoy, tmp_path):

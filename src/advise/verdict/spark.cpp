@@ -3,6 +3,7 @@
 
 #include "advise/figures.h"
 #include "advise/verdict/accounts.h"
+#include "core/plural.h"
 
 namespace convoy {
 namespace {
@@ -106,10 +107,10 @@ Account account_for_spark(const SparkLog& log) {
 
   account.ledger = divide(log);
   const SparkStage& longest = worst_by(log, [](const SparkStage& stage) { return stage.end - stage.start; });
-  account.general.push_back(fmt::format("Spark ran {} tasks in {} stages on {} cores, and shuffled {}; {} took {}.",
-                                        total.tasks, log.stages.size(), log.cores,
-                                        byte_size(as_double(total.shuffle_write_bytes)), title_of(longest),
-                                        duration(longest.end - longest.start)));
+  account.general.push_back(fmt::format("Spark ran {} in {} on {}, and shuffled {}; {} took {}.",
+                                        count_of(total.tasks, "task"), count_of(std::ssize(log.stages), "stage"),
+                                        count_of(log.cores, "core"), byte_size(as_double(total.shuffle_write_bytes)),
+                                        title_of(longest), duration(longest.end - longest.start)));
   if (total.failed > 0) account.general.push_back(fmt::format("{} of the tasks failed.", total.failed));
   note_memory(log, total, account);
   note_skew(log, account);
