@@ -25,7 +25,7 @@ Task begin(const Arguments& arguments, Collective& ranks, Console& console) {
   return {open_samples(arguments.request.data, console.notifier()),
           {.threads = claim_resources(ranks, arguments.threads, console.notifier()).threads,
            .skip_bad = arguments.request.skip_bad.value_or(0),
-           .notify = [&](const std::string& line) { console.print(line); },
+           .notify = console.notifier(),
            .progress = [&](int64_t done, int64_t total) { console.show_progress(done, total); }}};
 }
 

@@ -136,6 +136,7 @@ def test_damage_is_reported_and_leaves_no_output(convoy, tmp_path, photos):
         assert "dog/no. 1.png" in convoy.fails("data", "convert", "photos", *flags)
     assert set(tmp_path.iterdir()) == before
     assert convoy("data", "convert", "photos", "--output", "out.tar", "--skip-bad", 1)["samples"] == 7
+    assert "note: skipping photos/dog/no. 1.png: " in convoy.run("data", "mean", "photos", "--skip-bad", 1).stderr
     assert "exists" in convoy.fails("data", "convert", "photos", "--output", "out.tar")
     assert "--size" in convoy.fails("data", "mean", "photos", "--output", "mean.binaryproto")
     assert "convert, mean or inspect" in convoy.fails("data")

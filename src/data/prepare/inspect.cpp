@@ -84,7 +84,7 @@ Inspection inspect(const Source& source, PassOptions options) {
     result.columns.push_back(std::move(summary));
   }
   options.skip_bad = source.rows();
-  options.notify = [&](const std::string& problem) {
+  options.on_damage = [&](const std::string& problem) {
     if (result.problems.size() < Inspection::kMaxProblems) result.problems.push_back(problem);
   };
 

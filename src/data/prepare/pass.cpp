@@ -38,7 +38,9 @@ void Pass::in_parallel(Range rows, const std::function<void(RowReader&, int64_t)
 }
 
 void Pass::skip(const std::string& problem) {
-  if (++skipped_ <= options_.skip_bad) return options_.notify(problem);
+  if (++skipped_ <= options_.skip_bad) {
+    return options_.on_damage ? options_.on_damage(problem) : options_.notify("skipping " + problem);
+  }
   if (options_.skip_bad == 0) throw InputError("{}; --skip-bad N passes over up to N such samples", problem);
   throw InputError("{}; that is more than the {} of --skip-bad", problem, options_.skip_bad);
 }

@@ -17,6 +17,7 @@ struct PassOptions {
   int threads = 1;
   int64_t skip_bad = 0;  ///< So many damaged rows are passed over.
   Notify notify;
+  Notify on_damage;  ///< If set, it is told what is wrong with each of those rows, in place of `notify`.
   std::function<void(int64_t done, int64_t total)> progress;
 };
 
