@@ -42,6 +42,7 @@ std::function<Net(Phase)> caffe_net(const std::string& name, const Notify& notif
     case caffe::FileKind::solver:
       throw InputError("{}: this is a solver, not a net", name);
     case caffe::FileKind::binary:
+      refuse_torch_archive(file);
       throw InputError("{}: a net is a .prototxt or .onnx file, and this is neither; weights go after --weights", name);
     case caffe::FileKind::net:
       break;
@@ -123,6 +124,9 @@ caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions
   }
   if (zoo::has(request.solver) && !is_there(request.solver)) {
     throw InputError("\"{0}\" is a built-in net, not a solver; try --net {0}", request.solver);
+  }
+  if (request.solver.ends_with(".onnx")) {
+    throw InputError("{0}: this is a net, not a solver; try --net {0}", request.solver);
   }
   return caffe::read_solver(path_of(request.solver), options, notify);
 }

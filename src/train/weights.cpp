@@ -42,7 +42,10 @@ caffe::Weights match_by_name(TensorMap stored, const Graph& graph) {
 }
 
 caffe::Weights read_any_weights(const std::filesystem::path& file, const Graph& graph) {
-  if (!is_model(file) && !is_onnx(file)) return read_caffe_weights(file, graph);
+  if (!is_model(file) && !is_onnx(file)) {
+    refuse_torch_archive(file);
+    return read_caffe_weights(file, graph);
+  }
   TensorMap stored = is_onnx(file) ? onnx::read(file, ignore_notice).weights : weights_in(read_weights(file), graph);
   if (is_state_dict(file)) stored = zoo::from_state_dict(std::move(stored), graph);
   return in_context(file.string(), [&] { return match_by_name(std::move(stored), graph); });

@@ -77,6 +77,7 @@ def test_help_has_an_example_whose_flags_exist(convoy, command):
         ("train net.prototxt", "net.prototxt"),
         ("train train.h5", "train.h5"),
         ("train lenet", "--net lenet"),
+        ("train net.onnx", "--net net.onnx"),
         ("train --net solver.prototxt", "a solver, not a net"),
         ("train --net lenet --epochs 1", "--data"),
         ("test --net net.prototxt", "no weights"),
