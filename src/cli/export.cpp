@@ -50,7 +50,7 @@ Command export_command() {
   return {.name = "export",
           .summary = "Write a trained net as .onnx, .prototxt, .caffemodel or .safetensors",
           .example = "--model runs/first --output model.onnx",
-          .flags = {"--model", "--net", "--weights", "--data", "--output"},
+          .flags = {"--model", "--net", "--weights", "--data", "--output", "PREPROCESSING"},
           .starts_workers = false,
           .run = run};
 }

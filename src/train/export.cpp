@@ -11,6 +11,7 @@
 #include "run/destination.h"
 #include "storage/atomic_file.h"
 #include "storage/uri.h"
+#include "train/fitting.h"
 #include "train/net_inputs.h"
 #include "train/trained_net.h"
 #include "train/usage.h"
@@ -54,6 +55,27 @@ std::string describe(const Transform& transform, const Shape& sample) {
                      describe_geometry(transform), describe_arithmetic(transform));
 }
 
+/// As `predict` would. That takes data, since image files and arrays are treated differently.
+void settle_preprocessing(Problem& problem, const Request& request, const Notify& notify) {
+  const bool is_asked = request.preprocessing != Preprocessing{};
+  if (problem.kind == Problem::Kind::model) {
+    if (is_asked) throw InputError("a trained model keeps its own preprocessing, so export takes no flags for that");
+    return;
+  }
+  if (!request.data.empty()) return fit_for_prediction(problem, request, notify);
+  if (is_asked) throw InputError("to record preprocessing, give --data too: an image, or arrays, that it is for");
+
+  const Net net = problem.testing_net();
+  if (net.task || net.feeds.empty() || net.feeds.front().columns.empty()) return;
+  const Feed& feed = net.feeds.front();
+  const std::optional<Shape>& sample = feed.columns.front().shape;
+  if (feed.source.empty() && feed.transform == Transform{} && sample && sample->rank() == 3) {
+    notify(
+        "the net does not say how images are prepared, so the file takes them as they are; with --data IMAGE it "
+        "records what predict does to them");
+  }
+}
+
 /// A stored model stays fit for training.
 void write_safetensors_model(const fs::path& path, const Request& request, const Problem& problem,
                              ModelDefinition definition, const TensorMap& weights) {
@@ -78,6 +100,7 @@ ExportResult export_model(const Request& request, Collective& ranks, const Notif
   const std::string format = extension_of(path);
   Problem problem = read_problem(request, notify);
   adopt_model_of_weights(problem);
+  settle_preprocessing(problem, request, notify);
   const TrainedNet trained = read_trained_net(request, problem, notify);
   const Graph graph = prediction_graph(trained.graph);
   const ModelDefinition definition = {.name = trained.net.name,

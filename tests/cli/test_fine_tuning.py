@@ -1,6 +1,7 @@
 """Training that starts from weights."""
 
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
@@ -194,6 +195,28 @@ def test_a_written_deploy_net_keeps_the_preprocessing_and_the_classes(convoy, tm
         convoy("predict", *files, *job, "--output", "p.jsonl")
         assert (tmp_path / "p.jsonl").read_text() == (tmp_path / "expected.jsonl").read_text()
         assert convoy("test", *files, *job)["test"] == convoy("test", "--model", "first", *job)["test"]
+
+
+def test_a_file_of_torch_save_is_refused_with_what_to_give_instead(convoy, tmp_path):
+    write_photos(tmp_path / "photos")
+    net = write_net(tmp_path, (3, 8, 8), "dense")
+    with zipfile.ZipFile(tmp_path / "model.pth", "w") as archive:
+        archive.writestr("model/data.pkl", b"\x80\x02}.")
+    for start in ("--net", "model.pth"), ("--net", net, "--weights", "model.pth"):
+        assert "safetensors.torch.save_file" in convoy.fails(*train("run", *start))
+
+
+@pytest.mark.usefixtures("first")
+@pytest.mark.parametrize("flags", [(), ("--mean", 100, "--std", 50)])
+def test_a_published_net_is_exported_with_the_preprocessing_that_predict_gives_it(convoy, tmp_path, flags):
+    net = "--net", "deploy.prototxt", "--weights", "first/model.caffemodel"
+    assert "note: the net does not say how" in convoy.run("export", *net, "--output", "m.onnx").stderr
+    assert "--data" in convoy.fails("export", *net, "--mean", 100, "--output", "m.onnx")
+    assert "keeps" in convoy.fails("export", "--model", "first", "--mean", 100, "--output", "m.onnx")
+    convoy("export", *net, *flags, "--data", "photos", "--output", "m.onnx")
+    convoy("predict", *net, *flags, "--data", "photos", "--output", "expected.npy", "--threads", 1)
+    convoy("predict", "--model", "m.onnx", "--data", "photos", "--output", "p.npy", "--threads", 1)
+    np.testing.assert_allclose(np.load(tmp_path / "p.npy"), np.load(tmp_path / "expected.npy"), atol=1e-3)
 
 
 def test_images_without_labels_are_checked_as_for_prediction(convoy, tmp_path):
