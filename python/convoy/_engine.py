@@ -109,6 +109,8 @@ def run_command(arguments: Sequence[str | os.PathLike[str]], *, log: Log = to_st
 
     `log` takes each line of progress. Ctrl-C lets training save a checkpoint first, and a second one does not.
     """
+    if isinstance(arguments, str):
+        raise TypeError(f"give the command as a list of words, such as {arguments.split()}")
     return run_with({}, arguments, log)
 
 

@@ -35,11 +35,15 @@ def _to_column(values: Any) -> Any:
     if isinstance(values, bytes | str):
         raise InputError("give a list of samples, even if there is only one")
     if isinstance(values, Sequence):
+        if len(values) > 0 and isinstance(values[0], os.PathLike):
+            raise InputError("a list holds samples, not their paths; give each file's read_bytes(), or their folder")
         if not any(isinstance(value, np.ndarray) for value in values):
             return pa.array(values)
         if len({np.shape(value) for value in values}) > 1:
             return pa.array([None if value is None else np.asarray(value).tolist() for value in values])
     array = np.asarray(values)
+    if array.ndim == 0 and array.dtype == object:
+        raise InputError(f"give the samples as an array, a list or a table, not as a {type(values).__name__}")
     if array.ndim == 0 or 0 in array.shape[1:]:
         raise InputError(f"an array of shape {array.shape} holds no samples; its first axis must count them")
     if array.dtype == object:

@@ -97,6 +97,8 @@ class Model:
 
     def score(self, samples: Samples, features: Sequence[str] | None = None, *, classify: bool = True) -> Scores:
         """The classes, and the net's outputs or else these blobs. Samples that cannot be read are marked."""
+        if isinstance(samples, str | os.PathLike):
+            raise InputError("score() takes samples in memory; predict() and features() also take a path")
         blobs = list(self.outputs if features is None else [features] if isinstance(features, str) else features)
         ranks = classify and self.task not in (None, "regression")
         with self._lock:
@@ -119,10 +121,13 @@ class Model:
         with as_uri(data, "data") as uri:
             return run_command(["test", *to_flags({**self._options, **options, "data": uri})], log=log)
 
-    def export(self, output: PathLike, *, log: Log = to_stderr) -> dict[str, Any]:
-        """Writes .onnx, .prototxt, .caffemodel or .safetensors. Returns what `convoy export --json` prints."""
+    def export(self, output: PathLike, *, data: PathLike | None = None, log: Log = to_stderr) -> dict[str, Any]:
+        """Writes .onnx, .prototxt, .caffemodel or .safetensors. Returns what `convoy export --json` prints.
+
+        For a net that Convoy did not train, `data` is the path of a sample: the file records what `predict` does to it.
+        """
         given = {name: self._options.get(name) for name in ("model", *NetOptions.__annotations__)}
-        return run_command(["export", *to_flags({**given, "output": output})], log=log)
+        return run_command(["export", *to_flags({**given, "data": data, "output": output})], log=log)
 
     def close(self) -> None:
         """Ends the engine. A later call starts another."""

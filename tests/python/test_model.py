@@ -103,6 +103,28 @@ def test_a_model_goes_on_after_bad_input_and_after_its_engine_died(model):
         convoy.load("nowhere")
 
 
+def test_paths_and_generators_are_refused_with_what_to_give_instead(model):
+    with pytest.raises(convoy.InputError, match="read_bytes"):
+        model.predict([Path("a.png")])
+    with pytest.raises(convoy.InputError, match="not as a generator"):
+        model.predict(image for image in read("test.h5")[0])
+    with pytest.raises(convoy.InputError, match="in memory"):
+        model.score("test.h5")
+    with pytest.raises(TypeError, match="list of words"):
+        convoy.run_command("check solver.prototxt")
+
+
+def test_export_records_the_preprocessing_that_a_net_was_loaded_with():
+    images, labels = read("test.h5")
+    Path("deploy.prototxt").write_text(DEPLOY_NET)
+    np.save("x.npy", images)
+    convoy.train(net="deploy.prototxt", data=(images, labels), classes=4, epochs=1, threads=1, out="run")
+    with convoy.load("deploy.prototxt", weights="run/model.caffemodel", mean=3, std=2, threads=1) as published:
+        published.export("net.onnx", data="x.npy")
+        with convoy.load("net.onnx", threads=1) as exported:
+            assert exported.predict(images) == close_to(published.predict(images))
+
+
 def test_test_and_export(model):
     images, labels = read("test.h5")
     assert model.test((images, labels))["test"] == close_to(expected_scores(Path("run"), Path("test.h5")))
