@@ -7,6 +7,7 @@
 #include "core/bytes.h"
 #include "core/names.h"
 #include "run/destination.h"
+#include "storage/files.h"
 
 namespace convoy::cli {
 namespace {
@@ -103,9 +104,10 @@ Report run_evaluate(const Arguments& arguments, Collective& ranks, Console& cons
 
 Report run_recommend(const Arguments& arguments, Collective& ranks, Console& console) {
   const als::Request request = request_of(arguments);
+  const std::string_view unit = request.audience == als::Side::items ? "item" : "user";
   const als::Recommended result =
       als::recommend(request, make_context(arguments, ranks, console),
-                     [&](int64_t done, int64_t total) { console.show_progress(done, total); });
+                     [&](int64_t done, int64_t total) { console.show_progress(done, total, std::nullopt, unit); });
   std::string text = fmt::format("wrote {} of {} to {}\n", count_of(result.rows, "row"), count_of(result.lists, "list"),
                                  result.output.string());
   if (result.unknown > 0) {
@@ -124,11 +126,11 @@ Report run_recommend(const Arguments& arguments, Collective& ranks, Console& con
 Report run_generate(const Arguments& arguments, Collective& ranks, Console& /*console*/) {
   const als::Request request = request_of(arguments);
   if (ranks.size() > 1) throw InputError("als generate runs in one process; start it without a launcher");
-  const std::filesystem::path output = output_file(request.output, {request.val}, als::kResultExtensions, ranks);
+  const std::filesystem::path output = output_file(request.output, {}, als::kResultExtensions, ranks);
   const std::filesystem::path held_out = request.val.empty() ? "" : in_context("--val", [&] {
     return output_file(request.val, {}, als::kResultExtensions, ranks);
   });
-  if (held_out.lexically_normal() == output.lexically_normal())
+  if (!held_out.empty() && (held_out.lexically_normal() == output.lexically_normal() || same_file(held_out, output)))
     throw InputError("--val and --output name the same file");
   const als::SyntheticRatings defaults;
   const als::Generated result = als::generate_ratings({.users = request.users.value_or(defaults.users),

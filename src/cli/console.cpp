@@ -55,7 +55,7 @@ Notify Console::notifier() {
   };
 }
 
-void Console::show_progress(int64_t done, int64_t total, std::optional<double> loss) {
+void Console::show_progress(int64_t done, int64_t total, std::optional<double> loss, std::string_view unit) {
   if (!speaks_) return;
   const Clock::time_point now = Clock::now();
   const bool first = first_done_ < 0;
@@ -74,7 +74,7 @@ void Console::show_progress(int64_t done, int64_t total, std::optional<double> l
         std::chrono::duration<double>(now - first_time_).count() / static_cast<double>(done - first_done_);
     status += fmt::format(", {} left", format_duration(each * static_cast<double>(total - done)));
   }
-  if (!is_terminal_ || done == total) return print((loss ? "iteration " : "sample ") + status);
+  if (!is_terminal_ || done == total) return print(fmt::format("{} {}", loss ? "iteration" : unit, status));
 
   namespace option = indicators::option;
   if (!bar_) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 
 #include "core/error.h"
 #include "core/plural.h"
@@ -30,8 +31,9 @@ class Console {
   /// Prints each notice once, though files are read for each phase. The console must outlive it.
   Notify notifier();
 
-  /// Of iterations if there is a loss, else of samples. May be called as often as there is news.
-  void show_progress(int64_t done, int64_t total, std::optional<double> loss = std::nullopt);
+  /// Of iterations if there is a loss, else of `unit`s. May be called as often as there is news.
+  void show_progress(int64_t done, int64_t total, std::optional<double> loss = std::nullopt,
+                     std::string_view unit = "sample");
 
  private:
   using Clock = std::chrono::steady_clock;

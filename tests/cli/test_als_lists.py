@@ -124,6 +124,24 @@ def test_lists_for_some_items_and_for_one_that_is_new(convoy, tmp_path, folder):
     assert "lacks 1 of its 2 items" in convoy.fails(*recommend, "--cold-start", "error")
 
 
+@pytest.mark.parametrize(("side", "line"), [("users", f"user {USERS}/{USERS}"), ("items", f"item {ITEMS}/{ITEMS}")])
+def test_progress_counts_those_who_get_lists(convoy, folder, side, line):
+    done = convoy.run("als", "recommend", "--model", folder / "run", "--for", side, "--output", "out.csv")
+    assert line in done.stderr.splitlines()
+
+
+def test_a_note_names_the_column_of_ids_where_there_are_several(convoy, tmp_path, folder):
+    def notes(uri):
+        done = convoy.run("als", "recommend", "--model", folder / "run", "--data", uri, "--output", "out.csv")
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    (tmp_path / "one.csv").write_text(f"user\n{user_id(4)}\n")
+    (tmp_path / "two.csv").write_text(f"user,item\n{user_id(4)},{item_id(4)}\n")
+    assert 'two.csv: reading the ids in column "user"' in notes("two.csv")
+    assert "reading the ids" not in notes("two.csv#user") + notes("one.csv")
+
+
 def test_wrong_models_and_destinations_are_refused(convoy, tmp_path, folder):
     def evaluate(model, data=folder / "val.csv"):
         return ["als", "evaluate", "--model", model, "--data", data]

@@ -69,3 +69,11 @@ def test_a_bad_value_is_named_by_its_row(convoy, tmp_path, column, values, messa
     pq.write_table(table, tmp_path / "t.parquet", row_group_size=300)
     workers = 2 if column == "item" else 1
     assert message in convoy.fails("als", "train", "--data", "t.parquet", "--workers", workers)
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_the_generator_needs_two_files(convoy, tmp_path, exists):
+    if exists:
+        (tmp_path / "same.csv").touch()
+    message = convoy.fails("als", "generate", "--output", "same.csv", "--val", "./same.csv")
+    assert message == "--val and --output name the same file"

@@ -100,7 +100,16 @@ Ids read_ids(const std::string& uri, const Notify& notify) {
   const RatingFiles files(uri, notify);
   Solo alone;
   Ids ids;
-  if (!files.files.empty()) ids = read_divided(files, columns_of(files, true, notify), alone, 1).front().users.ids();
+  if (!files.files.empty()) {
+    const Columns columns = columns_of(files, true, notify);
+    if (columns.width > 1 && files.picks.empty()) {
+      // Of a table of ratings, users would pass for items wherever both are small integers.
+      const std::string column = columns.names.empty() ? "1" : fmt::format("{:?}", columns.names[0]);
+      notify(fmt::format("{}: reading the ids in column {}; for another, write #NAME or #NUMBER after the path", uri,
+                         column));
+    }
+    ids = read_divided(files, columns, alone, 1).front().users.ids();
+  }
   if (ids.size() == 0) throw InputError("{}: has no ids", uri);
   return ids;
 }
