@@ -18,14 +18,16 @@ std::string completion_script(const std::vector<Completions>& commands) {
     if (!inner.empty()) cases += fmt::format("    '{}:'*) words='{}' ;;\n", words, fmt::join(inner, " "));
   }
   return fmt::format(R"script(_convoy() {{
-  local command=convoy word=${{COMP_WORDS[COMP_CWORD]}} words='' i
+  local command=convoy word=${{COMP_WORDS[COMP_CWORD]}} before=${{COMP_WORDS[COMP_CWORD - 1]}} words='' i
+  # Bash makes three words of --flag=value.
+  if [ "$word" = '=' ]; then word=''; elif [ "$before" = '=' ]; then before=${{COMP_WORDS[COMP_CWORD - 2]}}; fi
   for ((i = 1; i < COMP_CWORD; ++i)); do
     case "$command ${{COMP_WORDS[i]}}" in
       *' --') return ;;
       {}) command="$command ${{COMP_WORDS[i]}}" ;;
     esac
   done
-  case "$command:${{COMP_WORDS[COMP_CWORD - 1]}}:$word" in
+  case "$command:$before:$word" in
 {}  esac
   COMPREPLY=($(compgen -W "$words" -- "$word"))
 }}

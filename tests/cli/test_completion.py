@@ -21,6 +21,8 @@ echo "${COMPREPLY[@]}"
         ("convoy als train --im^", {"--implicit"}),
         ("convoy train solver --lo^", {"--log1p", "--loader-threads"}),
         ("convoy train --compress ^", {"none", "fp16", "bf16"}),
+        ("convoy train --compress =^", {"none", "fp16", "bf16"}),
+        ("convoy als train --method = c^", {"cg"}),
         ("convoy plan --net res^", {"resnet18", "resnet50"}),
         ("convoy train --data ^", set()),
         ("convoy watch -- ls --^", set()),
