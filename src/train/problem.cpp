@@ -174,7 +174,9 @@ Problem read_problem(const Request& request, const Notify& notify, const Notify&
       return read_any_solver(request, testing, notify).test_nets.at(0);
     };
   } else {
-    throw InputError("no net was named: give a solver file that has one, --net or --model");
+    throw InputError(
+        "no net was named: give a solver file that has one, --net or --model{}",
+        request.out.empty() && request.snapshot.empty() ? "" : ". To resume a run, repeat its whole command");
   }
   problem.snapshot = read_snapshot(request, problem.solver);
   return problem;

@@ -182,6 +182,10 @@ def test_other_settings_are_refused_by_name(convoy, tmp_path):
     assert contents(tmp_path / "run") == before
 
 
+def test_the_folder_alone_does_not_resume(convoy):
+    assert convoy.fails("train", "--out", "run").endswith("To resume a run, repeat its whole command")
+
+
 def test_a_model_without_checkpoints_is_not_replaced(convoy, tmp_path):
     write_job(tmp_path)
     convoy(*train("first"))
