@@ -12,6 +12,7 @@
 #include <ranges>
 #include <vector>
 
+#include "core/spelling.h"
 #include "core/words.h"
 #include "formats/caffe/text.h"
 #include "formats/caffe/tokens.h"
@@ -20,6 +21,7 @@
 namespace convoy::caffe {
 namespace {
 
+using google::protobuf::Descriptor;
 using google::protobuf::EnumDescriptor;
 using google::protobuf::EnumValueDescriptor;
 using google::protobuf::FieldDescriptor;
@@ -151,7 +153,20 @@ std::string spell_out(std::string_view value, const FieldDescriptor& field) {
   return field.is_repeated() && !value.starts_with('[') ? fmt::format("[{}]", value) : std::string(value);
 }
 
+std::string similar_field(const Descriptor& type, std::string_view name) {
+  for (int i = 0; i < type.field_count(); ++i) {
+    const std::string_view known = type.field(i)->name();
+    if (is_one_slip(name, known)) return std::string(known);
+  }
+  return {};
+}
+
 }  // namespace
+
+void UnknownField::refuse(Findings& findings) const {
+  const std::string advice = meant.empty() ? std::string() : fmt::format("; did you mean {}?", meant);
+  findings.problem(location, fmt::format("the field {} is not supported{}", name, advice));
+}
 
 /// Recursive descent. A null message or field stands for one that is unknown, whose text is read and dropped.
 class Prototxt::Parser {
@@ -191,7 +206,8 @@ class Prototxt::Parser {
     }
     const FieldDescriptor* field = message.GetDescriptor()->FindFieldByName(name);
     if (field == nullptr) {
-      const UnknownField unknown{where, fmt::format("{}{}{}", block, block.empty() ? "" : ".", name)};
+      const UnknownField unknown{where, fmt::format("{}{}{}", block, block.empty() ? "" : ".", name),
+                                 similar_field(*message.GetDescriptor(), name)};
       layer_ != nullptr ? owner_.unknown_fields_[layer_].push_back(unknown) : unknown.refuse(findings_);
     }
     return field;

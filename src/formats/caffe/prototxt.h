@@ -20,8 +20,9 @@ namespace convoy::caffe {
 struct UnknownField {
   Location location;
   std::string name;
+  std::string meant;  ///< The field that it may be a misspelling of, if any.
 
-  void refuse(Findings& findings) const { findings.problem(location, "the field " + name + " is not supported"); }
+  void refuse(Findings& findings) const;
 };
 
 /// Reads protobuf's text format into messages, and remembers where each part stood. Protobuf's own parser stops at the
