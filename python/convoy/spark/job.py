@@ -25,7 +25,7 @@ from convoy.spark.spool import Table
 from convoy.spark.task import Plan, Shipped, run_task
 from convoy.spark.verdict import Fault, judge, lost_executor
 
-Argument: TypeAlias = str | Path | Sequence[Path] | DataFrame | Rows
+Argument: TypeAlias = str | int | float | Path | Sequence[Path] | DataFrame | Rows
 
 _BARRIER_FAILURE = "Could not recover from a failed barrier ResultStage"
 _BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
@@ -48,10 +48,10 @@ def run_job(
 
         run_job(spark, ["train", "--net", Path("net.prototxt"), "--data", frame, "--epochs=3", "--out=hdfs:///run"])
 
-    A string among the arguments is passed as it is. A Path, or a list of them, is on the driver, and every task gets a
-    copy, in one folder with those of `files`. The rows of a DataFrame are dealt to the ranks. `mirror` stands for
-    --out: a folder on the driver that follows rank 0's. After a fault, the job is submitted up to `max_restarts` more
-    times. `log` takes each line of progress, on any thread. Raises InputError, RunError or Stopped.
+    A string or a number among the arguments is passed as it is. A Path, or a list of them, is on the driver, and every
+    task gets a copy, in one folder with those of `files`. The rows of a DataFrame are dealt to the ranks. `mirror`
+    stands for --out: a folder on the driver that follows rank 0's. After a fault, the job is submitted up to
+    `max_restarts` more times. `log` takes each line of progress, on any thread. Raises InputError, RunError or Stopped.
     """
     if not isinstance(spark, SparkSession) or "connect" in type(spark).__module__:
         raise InputError("Convoy needs a classic Spark session, not one of Spark Connect")
@@ -118,6 +118,8 @@ class _Shipment:
     def replace(self, word: Argument) -> str | Shipped | Rows:
         if isinstance(word, str | Rows):
             return word
+        if isinstance(word, int | float):
+            return str(word)
         if isinstance(word, DataFrame):
             return Rows(word)
         return Shipped([self.add(path) for path in ([word] if isinstance(word, Path) else word)])

@@ -141,6 +141,8 @@ class _Writer(MLWriter):
 
 class _Reader(MLReader[Model]):
     def load(self, path: str) -> Model:
+        if HadoopFiles(self.sparkSession).exists(f"{path}/run.json"):
+            raise InputError(f"{path} is a run directory, not a saved Model; Model.of reads it")
         metadata = read_metadata(self.sparkSession, path, FORMAT_VERSION)
         if VERSION_KEY not in metadata:
             raise InputError(f"{path} holds a {metadata['class']}, not a Model of Convoy's")

@@ -106,3 +106,8 @@ class ModelParams(Configurable):
             errorCol="error",
             features=[],
         )
+
+    def setParams(self: _Self, **params: Any) -> _Self:
+        if "featuresCol" in params:  # The nearest name is `features`, which means something else.
+            raise TypeError("there is no option 'featuresCol'; the column of samples is 'inputCol'")
+        return Configurable.setParams(self, **params)

@@ -4,6 +4,7 @@ import re
 import time
 from typing import Any
 
+import numpy as np
 from pyspark import SparkContext
 
 from convoy._engine import Log
@@ -67,6 +68,8 @@ def await_slots(context: SparkContext, workers: int | None, log: Log) -> int:
             "Spark runs no barrier stage with dynamic allocation. Start the application with "
             "spark.dynamicAllocation.enabled=false, and as many executors as it needs"
         )
+    if workers is not None and not isinstance(workers, int | np.integer):
+        raise InputError(f"the number of workers is {workers!r}, but must be an integer")
     if workers is not None and workers < 1:
         raise InputError(f"the number of workers is {workers}, but must be at least 1")
     most, source = _most_slots(context)

@@ -92,6 +92,11 @@ class Trainer(Estimator[Model], ModelParams, DefaultParamsReadable["Trainer"], D
             raise InputError(f'handleInvalid is "error" or "skip", not {policy!r}')
         shape = self.value_of("inputShape")
         names = {"data": self.value_of("inputCol"), "label": self.value_of("labelCol")}
+        if names["data"] and type_of(dataset, readable(dataset, names["data"])).simpleString() == "string":
+            to_stderr(
+                f"note: column {names['data']!r} holds text, which is taken as names and never as paths; for images, "
+                'read the files with spark.read.format("binaryFile"), and give inputCol="content"'
+            )
         columns = [
             readable(dataset, name, shape if alias == "data" else None).alias(alias)
             for alias, name in names.items()

@@ -20,7 +20,7 @@ from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
 from pyspark.sql import functions as sql
 
 import convoy
-from convoy.spark import Model, Trainer
+from convoy.spark import Model, Trainer, run_job
 
 GARMENTS = {0: "shirt", 1: "trouser", 7: "sneaker", 8: "bag"}
 
@@ -152,6 +152,14 @@ def test_tags_with_validation_for_a_solver_that_states_no_shape(spark, tmp_path)
     metadata.with_name(f".{metadata.name}.crc").unlink()
     with pytest.raises(convoy.InputError, match="is of version 2"):
         Model.load(path)
+
+
+def test_a_job_takes_numbers_and_its_run_is_no_saved_model(spark, tmp_path):
+    run = (tmp_path / "run").as_uri()
+    words = ["train", "--net", Path(small_trainer(tmp_path).getNet()), "--data", small_frame(spark), "--out", run]
+    assert run_job(spark, [*words, "--batch", 20, "--epochs", 0.5], workers=1)["iterations"] == 5
+    with pytest.raises(convoy.InputError, match=r"is a run directory, not a saved Model; Model\.of"):
+        Model.load(run)
 
 
 def test_integer_tags_are_predicted_as_themselves_and_none_in_a_grid_is_the_default(spark, tmp_path):

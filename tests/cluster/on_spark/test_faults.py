@@ -70,12 +70,23 @@ def test_what_is_wrong_is_named(spark, tmp_path):
         small_trainer(tmp_path, out=tmp_path).fit(frame)
     with pytest.raises(TypeError, match="did you mean 'numWorkers'"):
         Trainer(num_workers=2)
+    with pytest.raises(TypeError, match="the column of samples is 'inputCol'"):
+        Trainer(featuresCol="content")
+    with pytest.raises(convoy.InputError, match="workers is '2', but must be an integer"):
+        small_trainer(tmp_path, numWorkers="2").fit(frame)
     stray = small_frame(spark, [([0.0] * 36, 9)]).withColumn("path", sql.format_string("photo-%d", "label"))
     with pytest.raises(convoy.InputError, match=r'rank \d on .*\(id "photo-9"\): label 9 is not valid'):
         small_trainer(tmp_path).fit(stray)
     with pytest.raises(convoy.RunError, match="iteration") as diverged:
         small_trainer(tmp_path).fit(small_frame(spark, [([float("nan")] * 36, 0)]))
     assert "restart" not in str(diverged.value)
+
+
+def test_a_column_of_paths_is_told_to_be_no_images(spark, tmp_path, capsys):
+    frame = spark.createDataFrame([("a.png", 0), ("b.png", 1)], "file string, label int")
+    with pytest.raises(convoy.InputError):
+        small_trainer(tmp_path, inputCol="file", numWorkers=1).fit(frame)
+    assert "column 'file' holds text" in capsys.readouterr().err
 
 
 def test_a_cancelled_job_leaves_no_process_and_no_file(spark, application, tmp_path):
