@@ -196,7 +196,8 @@ class Job:
             raise RunError(f"the driver does not see {run}; -model must be on a file system that all hosts share")
         self.files.copy(weights, self.model)
         scores = "".join(f", {name} {value}" for name, value in result["test"].items())
-        print(f"{self.model}: {result['iterations']} iterations on {self.ranks} ranks{scores}")
+        ranks = "1 rank" if self.ranks == 1 else f"{self.ranks} ranks"
+        print(f"{self.model}: {result['iterations']} iterations on {ranks}{scores}")
 
     def write_scores(self) -> None:
         result = self.engine("test", "--weights", self.model)
@@ -251,6 +252,8 @@ def main(words: Sequence[str] | None = None) -> int:
     except Error as error:
         # The session is left to the JVM's exit: YARN takes an application that has stopped its own for a success.
         print(f"error: {error}", file=sys.stderr)
+        if "is not in the working directory" in str(error):
+            note("spark-submit's --files puts the net and its mean file into each executor's working directory")
         return error.status
     spark.stop()
     return 0

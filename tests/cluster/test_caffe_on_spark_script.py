@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -121,6 +122,13 @@ def test_the_example_on_yarn_from_hdfs_to_hdfs(
     assert accuracy == pytest.approx(local, abs=0.025)  # Remote data are shuffled in another way.
 
 
+def test_without_spark_it_says_how_to_run_it() -> None:
+    command = [sys.executable, "-IS", ROOT / "convoy_on_spark.py", "-help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert "run `spark-submit convoy_on_spark.py" in done.stderr
+
+
 def test_the_other_flags(convoy: Convoy, data: Path, tmp_path: Path) -> None:
     write_fashion_job(tmp_path, data / "train", data / "test", 20)
     (tmp_path / "many.py").write_text(MANY_COMMANDS)
@@ -132,6 +140,7 @@ def test_the_other_flags(convoy: Convoy, data: Path, tmp_path: Path) -> None:
         "-weights b.model --set max_iter=1 --set base_lr=0 -persistent -lmdb_partitions 4 -model tuned/c.model": 0,
         "-features scores -output json -model d.model": 2,
         "-test -model absent.model": 2,
+        "--set net=forgotten -model e.model": 2,
     }
     words = ["--master", "local[2]", "many.py", *(f"-conf solver.prototxt {command}" for command in commands)]
     env = {"PYTHONPATH": ROOT / "python", "PYSPARK_PYTHON": prefix() / "bin/python", "CONVOY_PROGRAM": convoy.program}
@@ -144,6 +153,7 @@ def test_the_other_flags(convoy: Convoy, data: Path, tmp_path: Path) -> None:
         "-weights has no effect",
         "json exists already",
         "absent.model",
+        "--files puts the net",
     ):
         assert text in out
 
