@@ -10,6 +10,7 @@
 
 #include "cli/completion.h"
 #include "cli/flags.h"
+#include "core/spelling.h"
 #include "graph/zoo/zoo.h"
 
 namespace convoy::cli {
@@ -58,18 +59,38 @@ void add_command(CLI::App& parent, const std::string& words, const Command& comm
 struct Choice {
   std::string words = "convoy";
   const Command* command = nullptr;
+  const CLI::App* app = nullptr;
   std::span<const Command> next;  ///< Those of which one has yet to be given.
 };
 
 Choice find_choice(const CLI::App& root, std::span<const Command> commands) {
-  Choice choice{.next = commands};
-  for (const CLI::App* app = &root; !app->get_subcommands().empty();) {
-    app = app->get_subcommands().front();
-    choice.words += ' ' + app->get_name();
-    choice.command = &*std::ranges::find(choice.next, app->get_name(), &Command::name);
+  Choice choice{.app = &root, .next = commands};
+  while (!choice.app->get_subcommands().empty()) {
+    choice.app = choice.app->get_subcommands().front();
+    choice.words += ' ' + choice.app->get_name();
+    choice.command = &*std::ranges::find(choice.next, choice.app->get_name(), &Command::name);
     choice.next = choice.command->subcommands;
   }
   return choice;
+}
+
+/// What to do about the words that a command has no use for.
+std::string advice_on_extras(const Choice& chosen) {
+  const std::string help = fmt::format("see {} --help", chosen.words);
+  const std::vector<std::string> extras = chosen.app->remaining();
+  if (extras.empty()) return help;
+  const std::string first = extras.front().substr(0, extras.front().find('='));
+  for (const Command& command : chosen.next) {
+    if (!command.hidden && is_one_slip(first, command.name)) return fmt::format("did you mean {}?", command.name);
+  }
+  for (const CLI::Option* option : chosen.app->get_options()) {
+    if (option->nonpositional() && is_one_slip(first, option->get_name()))
+      return fmt::format("did you mean {}?", option->get_name());
+  }
+  if (chosen.command == nullptr || first.starts_with('-')) return help;
+  if (runs_another_program({chosen.app->get_name()})) return "put the command after --";
+  const CLI::Option* data = chosen.app->get_option_no_throw("--data");
+  return data != nullptr && !data->empty() ? "if --data is a pattern, put it in quotes, or " + help : help;
 }
 
 /// Paths may differ among the ranks, and commands compare what they lead to.
@@ -129,7 +150,7 @@ std::variant<Invocation, Report> parse(std::vector<std::string> words) {
                                bench_command(), data_command(), watch_command(),   report_command(), tune_command(),
                                plan_command(),  als_command(),  serve_command()};
   Arguments arguments;
-  CLI::App app("Convoy trains convolutional networks, on one machine or many.", "convoy");
+  CLI::App app("Convoy trains convolutional networks and recommenders, on one machine or many.", "convoy");
   app.get_formatter()->enable_footer_formatting(false);
   app.footer("Example:\n  convoy train examples/fashion-mnist/solver.prototxt --workers 2");
   app.set_version_flag("--version", CONVOY_VERSION);
@@ -147,6 +168,8 @@ std::variant<Invocation, Report> parse(std::vector<std::string> words) {
     return answer("help", app.help());
   } catch (const CLI::CallForVersion&) {
     return answer("version", CONVOY_VERSION);
+  } catch (const CLI::ExtrasError& error) {
+    throw InputError("{}; {}", error.what(), advice_on_extras(find_choice(app, commands)));
   } catch (const CLI::ParseError& error) {
     throw InputError("{}; see {} --help", error.what(), find_choice(app, commands).words);
   }
