@@ -100,6 +100,16 @@ TEST(Steps, ARankThatIsStoppedWhileAllWaitIsNotASlowLink) {
   EXPECT_THAT(diagnosis.findings[0].evidence, Contains(HasSubstr("stopped")));
 }
 
+TEST(Steps, AShortRunThatQueuesForAProcessorIsNotCalledStopped) {
+  Record record = made_up_run(1, usual, 0, 5);
+  auto& usage = record.ranks[0].usage;
+  for (ProcessSample& sample : usage.samples) sample.cpu = 0.3;
+  usage.threads = {{.begin = -4.5, .end = 0.5, .queued = 0}};
+  EXPECT_EQ(verdict_on(record).cause, "stopped");
+  usage.threads[0].queued = 0.07;  // 0.35 s, which may all have passed in the steps.
+  EXPECT_NE(verdict_on(record).cause, "stopped");
+}
+
 TEST(Steps, RareStallsOfStorageOnEachRankAddUp) {
   const auto doing = [](int rank, int step) {
     const double stall = step == 10 + 20 * rank ? 2.5 : 0;

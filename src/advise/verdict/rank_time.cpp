@@ -79,6 +79,16 @@ void enter_hidden_loading(RankTime& own) {
   own.ledger.move({jitter}, time[Work::read] > decoding ? read : decode, needed - own.busy());
 }
 
+/// The longest that its threads can have queued in the period. Their samples are long, and may reach far beyond it.
+double most_queued(const RankTime& own) {
+  double seconds = 0;
+  for (const ThreadSample& sample : own.rank.usage.threads) {
+    if (own.tenant.period.overlap(sample.begin, sample.end) > 0)
+      seconds += or_zero(sample.queued) * (sample.end - sample.begin);
+  }
+  return seconds;
+}
+
 /// What the rank's slowest steps computed for beyond a usual step.
 double stalled_compute(const RankTime& own) {
   const double median = own.rank.steps.histogram.quantile(0.5);
@@ -123,7 +133,7 @@ RankTime::RankTime(const Record& record, const RankRecord& own, size_t windows)
     if (!has_spare_core(record, *this)) ledger.move({compute}, decode, std::min(taken, ledger[compute] / 2));
 
     // While it computes some thread wants a processor. Time in which none did went to page faults, or to short stops.
-    const double wanted = (tenant.mean(&ProcessSample::cpu) + tenant.mean(&ThreadSample::queued)) * seconds;
+    const double wanted = tenant.mean(&ProcessSample::cpu) * seconds + most_queued(*this);
     const double absent = std::min(ledger[compute], time[Activity::compute]) - wanted;
     if (wanted > 0 && !own.usage.threads.empty())
       ledger.move({compute}, hardships.paging > 0 ? paging : stopped, absent);
