@@ -250,6 +250,8 @@ Model read_model(const std::filesystem::path& path) {
                    .from_onnx = json.value("from_onnx", false)};
     });
   }
+  if (file.metadata().contains("als"))
+    throw InputError("{}: is a recommender; use `convoy als evaluate` or `convoy als recommend`", name);
   if (!model.test && !model.train) {
     throw InputError("{}: holds tensors but no net; give it as --weights, and the net as --net", name);
   }

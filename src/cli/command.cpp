@@ -33,7 +33,7 @@ std::optional<int> ranks_asked_for(const Arguments& arguments) {
   };
   if (!gpus->empty()) return total(gpus->size());
   if (total(1) == total(2)) return total(1);  // Each host has its count, so this one need have no GPU.
-  return total(in_context("-gpu all counts the GPUs here", list_gpus).size());
+  return total(in_context("counting this host's GPUs", list_gpus).size());
 }
 
 Json::Members device_members(const Context& context) {

@@ -37,7 +37,7 @@ class Flags {
         {"REPORT-FOLDER", [&] { text("--out", "DIR", request_.out, "For the page and trace (default: the run's)"); }},
         {"--net", [&] { text("--net", "NAME|FILE", request_.net, "A built-in net, .prototxt or .onnx"); }},
         {"--model", [&] { text("--model", "PATH", request_.model, "A run directory or model file: net and weights"); }},
-        {"--weights", [&] { text("--weights", "FILE", request_.weights, "A .caffemodel or .safetensors file"); }},
+        {"--weights", [&] { text("--weights", "FILE", request_.weights, "A .caffemodel, .onnx or .safetensors file"); }},
         {"--data", [&] { text("--data", "URI", request_.data, "Replaces the net's data"); }},
         {"--val", [&] { text("--val", "URI", request_.val, "Replaces the net's test data"); }},
         {"--out", [&] { text("--out", "DIR", request_.out, "The run directory (default: a fresh one in runs/)"); }},

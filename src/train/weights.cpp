@@ -42,6 +42,8 @@ caffe::Weights match_by_name(TensorMap stored, const Graph& graph) {
 }
 
 caffe::Weights read_any_weights(const std::filesystem::path& file, const Graph& graph) {
+  if (file.extension() == ".solverstate")
+    throw InputError("{}: is a solver's state; give it as --snapshot, or its .caffemodel as --weights", file.string());
   if (!is_model(file) && !is_onnx(file)) {
     refuse_torch_archive(file);
     return read_caffe_weights(file, graph);

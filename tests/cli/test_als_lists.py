@@ -142,6 +142,10 @@ def test_a_note_names_the_column_of_ids_where_there_are_several(convoy, tmp_path
     assert "reading the ids" not in notes("two.csv#user") + notes("one.csv")
 
 
+def test_the_commands_for_nets_point_to_those_for_recommenders(convoy, folder):
+    assert "`convoy als evaluate`" in convoy.fails("test", "--model", folder / "run")
+
+
 def test_wrong_models_and_destinations_are_refused(convoy, tmp_path, folder):
     def evaluate(model, data=folder / "val.csv"):
         return ["als", "evaluate", "--model", model, "--data", data]
