@@ -42,6 +42,7 @@ std::function<Net(Phase)> caffe_net(const std::string& name, const Notify& notif
     case caffe::FileKind::solver:
       throw InputError("{}: this is a solver, not a net", name);
     case caffe::FileKind::binary:
+      refuse_torch_archive(file);
       throw InputError("{}: a net is a .prototxt or .onnx file, and this is neither; weights go after --weights", name);
     case caffe::FileKind::net:
       break;
@@ -124,6 +125,9 @@ caffe::Solver read_any_solver(const Request& request, const caffe::SolverOptions
   if (zoo::has(request.solver) && !is_there(request.solver)) {
     throw InputError("\"{0}\" is a built-in net, not a solver; try --net {0}", request.solver);
   }
+  if (request.solver.ends_with(".onnx")) {
+    throw InputError("{0}: this is a net, not a solver; try --net {0}", request.solver);
+  }
   return caffe::read_solver(path_of(request.solver), options, notify);
 }
 
@@ -170,7 +174,9 @@ Problem read_problem(const Request& request, const Notify& notify, const Notify&
       return read_any_solver(request, testing, notify).test_nets.at(0);
     };
   } else {
-    throw InputError("no net was named: give a solver file that has one, --net or --model");
+    throw InputError(
+        "no net was named: give a solver file that has one, --net or --model{}",
+        request.out.empty() && request.snapshot.empty() ? "" : ". To resume a run, repeat its whole command");
   }
   problem.snapshot = read_snapshot(request, problem.solver);
   return problem;

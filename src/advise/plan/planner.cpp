@@ -12,9 +12,10 @@ namespace {
 /// Without a record. Its step is zero if the flags do not give it.
 std::optional<Workload> stated_workload(const PlanRequest& request, const Request& job, const Notify& notify) {
   const double seconds = request.step_ms.value_or(0) / 1000;
+  const double gradient_bytes = request.gradient_mb.value_or(0) * (1 << 20);
   if (job.net.empty() && job.model.empty()) {
     if (!request.gradient_mb) return std::nullopt;
-    return workload_of_size(*request.gradient_mb * kMebibyte, job.batch.value_or(0), seconds);
+    return workload_of_size(gradient_bytes, job.batch.value_or(0), seconds);
   }
   const Net net = read_problem(job, notify, notify).training_net();
   const int64_t batch = job.batch.value_or(1);
@@ -22,7 +23,7 @@ std::optional<Workload> stated_workload(const PlanRequest& request, const Reques
   Workload workload = workload_of_net(benchmark_graph(job, net, batch, notify), batch, seconds, is_half ? 2 : 4);
   workload.name = net.name;
   if (!request.gradient_mb) return workload;
-  return with_gradient_bytes(std::move(workload), *request.gradient_mb * kMebibyte);
+  return with_gradient_bytes(std::move(workload), gradient_bytes);
 }
 
 Workload recorded_workload(const Record& record, const std::optional<Workload>& stated, const PlanRequest& request,
@@ -64,6 +65,17 @@ std::vector<Cluster> clusters_of(const PlanRequest& request, const Request& job,
   return clusters;
 }
 
+/// The record's times are taken as they are, with whatever held that host back.
+void note_what_misleads(const Subject& subject, const Notify& notify) {
+  constexpr double kLargeLoss = 0.2;
+  for (const std::string& note : subject.record.notes) notify(note);
+  for (const Finding& finding : subject.diagnosis.findings) {
+    const bool is_of_host = finding.cause == "quota" || finding.cause == "contention" || finding.cause == "paging";
+    if (is_of_host && finding.share >= kLargeLoss)
+      notify("the plan gives every node this loss of the recorded run. " + finding.summary);
+  }
+}
+
 void note_what_counts_for_nothing(const Workload& workload, const Cluster& cluster, const Notify& notify) {
   if (workload.is_whole_node && cluster.devices > 1)
     notify("a watched host counts as one device, so each node is taken to be like it");
@@ -81,6 +93,7 @@ PlanResult run_planner(const PlanRequest& request, const Request& job, const Not
   if (!request.record.empty()) {
     subject = read_subject(request.record, "", notify);
     workload = in_context(request.record, [&] { return recorded_workload(subject->record, workload, request, job); });
+    note_what_misleads(*subject, notify);
   } else if (!workload || !request.step_ms) {
     throw InputError("give the folder of a run or of `convoy watch`; or --step-ms, with --net or --gradient-mb");
   }
