@@ -25,7 +25,8 @@ void print_plan(const Setup& setup, Console& console) {
                             ceil_div(settings.global_batch, ranks), settings.global_batch,
                             accumulation > 1 ? fmt::format(", × {} for an update", accumulation) : ""));
   console.print(fmt::format("data   {} samples, shuffle {}; {}, or {:.4g} epoch{}", setup.dataset.rows(),
-                            settings.identity.at("shuffle"), count_of(settings.iterations, "iteration"), epochs, epochs == 1 ? "" : "s"));
+                            settings.identity.at("shuffle"), count_of(settings.iterations, "iteration"), epochs,
+                            epochs == 1 ? "" : "s"));
   console.print(out_as_text(setup.directory.path(), setup.first_iteration()));
 }
 

@@ -81,7 +81,8 @@ std::vector<float> mean_of_whole_sample(const Tensor& mean, const Shape& sample)
 std::vector<float> factors_of(const Transform& transform, int64_t channels) {
   std::vector<float> factors = transform.deviation.empty() ? std::vector{1.0F} : transform.deviation;
   if (factors.size() > 1 && std::ssize(factors) != channels) {
-    throw InputError("there are {} deviations for {} channel(s); a sample's channels come first", factors.size(), channels);
+    throw InputError("there are {} deviations for {} channel(s); a sample's channels come first", factors.size(),
+                     channels);
   }
   for (float& factor : factors) {
     if (!std::isnormal(factor) || factor < 0) throw InputError("the deviation {} is not above zero", factor);

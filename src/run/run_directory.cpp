@@ -134,8 +134,9 @@ void RunDirectory::expect_same_run(const Settings& settings) const {
   const std::string folder = path_.string();
   if (const std::vector<std::string> changes = settings.changes_since(*earlier_); !changes.empty()) {
     const fs::path weights = holds(kModelFileName) ? path_ / kModelFileName : checkpoint_->file.path();
-    throw InputError("{} holds another run: {}. Choose another --out{}", folder, fmt::join(changes, "; "),
-                     kind_ == RunKind::net ? "; to start from this run's weights, add --weights " + weights.string() : "");
+    throw InputError(
+        "{} holds another run: {}. Choose another --out{}", folder, fmt::join(changes, "; "),
+        kind_ == RunKind::net ? "; to start from this run's weights, add --weights " + weights.string() : "");
   }
   // The model may be that of a later checkpoint, which has been damaged since.
   const int64_t made = CheckpointStore(path_).last_committed().value_or(checkpoint_->step);
