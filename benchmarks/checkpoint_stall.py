@@ -1,6 +1,5 @@
 """The time for which training stands still at a checkpoint of ResNet-50, as the run's trace has it."""
 
-import json
 import os
 import statistics
 import tempfile
@@ -11,6 +10,7 @@ import h5py
 import numpy as np
 
 from program import convoy
+from traces import steps_of
 
 BATCH = 4
 INTERVAL = 3  # Steps enough for a write to end before the next.
@@ -36,8 +36,7 @@ def main() -> None:
         flags = ["--classes", 1000, "--batch", BATCH, "--threads", 1, *(f"--set={field}" for field in fields)]
         convoy("train", "--net", "resnet50", "--data", folder / "data.h5", "--out", folder / "run", *flags)
 
-        windows = json.loads((folder / "run/traces/from-0-rank-0.json").read_text())["windows"]
-        first, *later = (window["seconds"]["checkpoint"] for window in windows[INTERVAL::INTERVAL])
+        first, *later = (step["checkpoint"] for step in steps_of(folder / "run")[INTERVAL::INTERVAL])
         content = max(folder.glob("run/checkpoints/*.safetensors")).read_bytes()
         plain = statistics.median(seconds_to_write(content, folder / f"plain-{i}") for i in range(3))
 

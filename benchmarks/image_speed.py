@@ -18,6 +18,7 @@ from arguments import positive
 from contenders import Job
 from photos import write_photos
 from program import ROOT, convoy
+from traces import median_step_ms, steps_of
 
 NET = "resnet50"
 BATCH = 16
@@ -39,8 +40,7 @@ def real_step_ms(job: Job, steps: int, folder: Path, seed: int) -> float:
     with tempfile.TemporaryDirectory() as out:
         length = f"max_iter={WARM_UP_STEPS + steps}"
         convoy("train", *job.flags(), "--data", folder, "--set", length, "--seed", seed, "--out", out)
-        trace = json.loads(next(Path(out, "traces").iterdir()).read_text())
-    return 1000 * float(statistics.median(window["slowest_step"] for window in trace["windows"][WARM_UP_STEPS:]))
+        return median_step_ms(steps_of(Path(out))[WARM_UP_STEPS:])
 
 
 def race(name: str, rounds: int, ours: Callable[[int], float], theirs: Callable[[int], float]) -> report.Record:

@@ -1,33 +1,56 @@
 """Times the full CosmoFlow nets on files in their published layouts, against their speed on synthetic data."""
 
+import gzip
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
 from program import ROOT, convoy
+from traces import median_step_ms, steps_of
 
-JOBS = {"cosmoflow": ("mlperf", 1, ["--log1p"]), "cosmoflow-sc18": ("nersc", 4, [])}
-ROUNDS, STEPS = 5, 16  # The loader runs three batches ahead, so it rests in the last steps.
+ROUNDS, STEPS = 11, 9
+STEADY = slice(1, -3)  # The loader runs three batches ahead, so it rests in the last steps.
+
+
+def simulate(folder: Path, layout: str, per_file: int) -> Path:
+    words = folder, "--count", 2, "--side", 128, "--layout", layout, "--per-file", per_file
+    subprocess.run([ROOT / "examples/cosmology/simulate", *map(str, words)], check=True)
+    return folder
+
+
+def unpack(packed: Path, folder: Path) -> Path:
+    folder.mkdir()
+    for file in packed.glob("*.tfrecord"):
+        (folder / file.name).write_bytes(gzip.decompress(file.read_bytes()))
+    return folder
+
+
+def step_ms(*words: object) -> float:
+    with tempfile.TemporaryDirectory() as out:
+        convoy(*words, "--out", out)
+        return median_step_ms(steps_of(Path(out))[STEADY])
+
+
+def race(net: str, layouts: dict[str, Path], *flags: str) -> None:
+    synthetic = []
+    real: dict[str, list[float]] = {layout: [] for layout in layouts}
+    for _ in range(ROUNDS):
+        synthetic.append(step_ms("bench", "--net", net, "--batch", 1, "--steps", STEPS))
+        for layout, data in layouts.items():
+            real[layout].append(step_ms("train", "--net", net, "--data", data, *flags, "--set", f"max_iter={STEPS}"))
+    for layout, times in real.items():
+        low, middle, high = statistics.quantiles(b / a for a, b in zip(synthetic, times, strict=True))
+        medians = f"{statistics.median(synthetic):.0f} | {statistics.median(times):.0f}"
+        print(f"| `{net}` | {layout} | {medians} | {middle:.2f} | {low:.2f} to {high:.2f} |", flush=True)
 
 
 def main() -> None:
-    print("| Net | Layout | Synthetic, ms | From files, ms | Ratio, by round |\n|---|---|---:|---:|---|")
-    for net, (layout, per_file, flags) in JOBS.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            data = Path(scratch, "data")
-            words = data, "--count", 4, "--side", 128, "--layout", layout, "--per-file", per_file
-            subprocess.run([ROOT / "examples/cosmology/simulate", *map(str, words)], check=True)
-            rounds = []
-            for turn in range(ROUNDS):
-                synthetic, out = Path(scratch, f"bench-{turn}"), Path(scratch, f"train-{turn}")
-                convoy("bench", "--net", net, "--batch", 1, "--steps", STEPS, "--out", synthetic)
-                convoy("train", "--net", net, "--data", data, *flags, "--set", f"max_iter={STEPS + 1}", "--out", out)
-                # Both as the median of their records.
-                both = convoy("report", synthetic, out)["runs"]
-                rounds.append([run["step_ms"] for run in both])
-        medians = " | ".join(f"{statistics.median(column):.0f}" for column in zip(*rounds, strict=True))
-        print(f"| {net} | {layout} | {medians} | {', '.join(f'{b / a:.2f}' for a, b in rounds)} |", flush=True)
+    print("| Net | Layout | Synthetic, ms | From files, ms | Ratio | Its quartiles |\n|---|---|---:|---:|---:|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        packed = simulate(Path(scratch, "packed"), "mlperf", per_file=1)
+        race("cosmoflow", {"MLPerf's, gzipped": packed, "MLPerf's": unpack(packed, Path(scratch, "plain"))}, "--log1p")
+        race("cosmoflow-sc18", {"NERSC's": simulate(Path(scratch, "nersc"), "nersc", per_file=2)})
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import pytest
 import als_job
 from runner import wait_until
 from small_job import train, write_job
-from traces import rows, traces_of
+from traces import median_step_ms, rows, steps_of, traces_of
 
 ACTIVITIES = "input", "compute", "peers", "transfer", "update", "test", "checkpoint", "other"
 
@@ -35,6 +35,15 @@ def test_each_moment_of_each_rank_has_one_activity(convoy, tmp_path, command):
         for window in windows:
             assert sum(map(window.get, ACTIVITIES)) == pytest.approx(window["end"] - window["begin"], 1e-3, 1e-5)
             assert window["compute"] > 0
+
+
+def test_a_short_run_keeps_each_step_and_its_checkpoint(convoy, tmp_path):
+    write_job(tmp_path)
+    convoy(*train(max_iter=8, snapshot=3))
+    steps = steps_of(tmp_path / "run")
+    assert [step["first_iteration"] for step in steps] == list(range(8))
+    assert min(step["checkpoint"] for step in steps[3::3]) > 0
+    assert 0 < median_step_ms(steps) < 1000 * (steps[-1]["end"] - steps[0]["begin"])
 
 
 def test_buckets_wait_and_then_travel_and_the_loader_is_timed(convoy, tmp_path):
