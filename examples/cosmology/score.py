@@ -40,7 +40,7 @@ def score(train: Path, test: Path, predicted: Array, plot: Path) -> str:
             axes.scatter(truth[:, i], values[name][:, i], s=6, alpha=0.6, label=f"{name}: ±{errors[name][i]:.2g}")
         axes.axline((CENTRE[i], CENTRE[i]), slope=1, color="black", linewidth=0.6)
         axes.set(xlabel=f"true {NAMES[i]}", ylabel=f"predicted {NAMES[i]}")
-        axes.legend(frameon=False, fontsize="small", loc="upper left")
+        axes.legend(frameon=False, fontsize="small", loc="lower left", bbox_to_anchor=(0, 1))
     figure.savefig(plot, dpi=110)
 
     rows = (f"| {name} | {' | '.join(f'{error:.4f}' for error in three)} |" for name, three in errors.items())
