@@ -66,8 +66,8 @@ def row(net: Record) -> dict[str, str]:
         cells[mode] = f"**{text}**" if mode == net["best_mode"] else text
     return cells | {
         "Ratio": f"{net['ratio']:.2f}",
-        "Convoy, MB": f"{net['convoy']['peak_rss_mb']:.0f}",
-        "PyTorch, MB": f"{min(mode['peak_rss_mb'] for mode in net['pytorch'].values()):.0f}",
+        "Convoy, MiB": f"{net['convoy']['peak_rss_mb']:.0f}",
+        "PyTorch, MiB": f"{min(mode['peak_rss_mb'] for mode in net['pytorch'].values()):.0f}",
     }
 
 
