@@ -76,7 +76,7 @@ Choice find_choice(const CLI::App& root, std::span<const Command> commands) {
 
 /// What to do about the words that a command has no use for.
 std::string advice_on_extras(const Choice& chosen) {
-  const std::string help = fmt::format("see {} --help", chosen.words);
+  std::string help = fmt::format("see {} --help", chosen.words);
   const std::vector<std::string> extras = chosen.app->remaining();
   if (extras.empty()) return help;
   const std::string first = extras.front().substr(0, extras.front().find('='));

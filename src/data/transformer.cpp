@@ -43,7 +43,7 @@ std::vector<int> equal_axes_of(const Shape& sample) {
 /// log(1 + x) of each. Such values are mostly counts, whose logarithms are far quicker looked up than computed.
 void take_log1p(std::span<float> values) {
   constexpr int kCounts = 1 << 15;
-  static const std::vector<float> kLogarithms = [] {
+  static const std::vector<float> logarithms = [] {
     std::vector<float> table(kCounts);
     for (int count = 0; count < kCounts; ++count) table[count] = std::log1p(static_cast<float>(count));
     return table;
@@ -52,7 +52,7 @@ void take_log1p(std::span<float> values) {
   const auto as_count = [](float value) { return std::bit_cast<int32_t>(value + 0x1p23F) & (kCounts - 1); };
   int others = 0;
   for (const float value : values) others |= static_cast<int>(static_cast<float>(as_count(value)) != value);
-  for (float& value : values) value = others == 0 ? kLogarithms[as_count(value)] : std::log1p(value);
+  for (float& value : values) value = others == 0 ? logarithms[as_count(value)] : std::log1p(value);
 }
 
 }  // namespace
