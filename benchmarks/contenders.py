@@ -137,7 +137,8 @@ class PyTorch(Contender):
     def close(self) -> None:
         for worker in self._workers:
             if worker.stdin:
-                worker.stdin.close()
+                with contextlib.suppress(BrokenPipeError):
+                    worker.stdin.close()
         for worker in self._workers:
             worker.wait()
 

@@ -82,12 +82,14 @@ def race(job: Job, hosts: Cluster, rounds: int) -> Iterator[str]:
     ours = [free, connected, Connected(job, hosts, "fp16"), BesideAStream(job, hosts, connected)]
     with contextlib.ExitStack() as stack:
         peers, running = try_modes(free, stack, lambda: torch_ranks(hosts))
-        best = max(running, key=lambda peer: peer.speed)
+        best, *others = sorted(running, key=lambda peer: peer.speed, reverse=True)
+        for other in others:
+            other.close()  # With VGG-16 each holds up to 7 GB, and all of them would not fit beside Convoy.
         flags = [*best.flags, "--fp16"]
         hooked = PyTorch("fastest, fp16 hook", job, flags, keep_heap=best.keeps_heap, ranks=torch_ranks(hosts))
         stack.callback(hooked.close)
         for _ in range(rounds - 1):
-            for contender in (*running, hooked, *ours):
+            for contender in (best, hooked, *ours):
                 contender.take_turn()
 
     fastest = max(peer.speed for peer in peers)
