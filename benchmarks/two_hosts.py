@@ -72,7 +72,8 @@ class BesideAStream(Unconnected):
                 stack.callback(stream.kill)
             before = self._hosts[0].sent()
             result = super().run(steps)
-        if self._hosts[0].sent() - before < rate:
+        timed_seconds = max(steps, MIN_STEPS) * result["step_ms"] / 1000
+        if self._hosts[0].sent() - before < rate * timed_seconds / 2:
             sys.exit("the stream did not cross the link")
         return result
 
