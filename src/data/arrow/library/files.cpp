@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numeric>
 
@@ -24,12 +25,20 @@ constexpr int64_t kMaxMemoryBytes = int64_t{4} << 30;
 constexpr int64_t kMaxRows = int64_t{1} << 40;
 
 /// A small file may claim to unpack to any size.
+///
+/// A thread of Arrow's may hold a reader, and with it buffers, after their table has gone. So the pool lives until its
+/// owner and each of its buffers have let go.
 class BoundedPool final : public arrow::ProxyMemoryPool {
  public:
-  BoundedPool() : ProxyMemoryPool(arrow::system_memory_pool()) {}
+  static std::shared_ptr<BoundedPool> make() {
+    return {new BoundedPool, [](BoundedPool* pool) { pool->let_go(); }};
+  }
 
   arrow::Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
-    return has_room(size) ? ProxyMemoryPool::Allocate(size, alignment, out) : refusal();
+    if (!has_room(size)) return refusal();
+    ARROW_RETURN_NOT_OK(ProxyMemoryPool::Allocate(size, alignment, out));
+    ++holders_;
+    return arrow::Status::OK();
   }
 
   arrow::Status Reallocate(int64_t old_size, int64_t size, int64_t alignment, uint8_t** out) override {
@@ -41,13 +50,22 @@ class BoundedPool final : public arrow::ProxyMemoryPool {
     constexpr int64_t kLargeBytes = 4 << 20;
     ProxyMemoryPool::Free(buffer, size, alignment);
     if (size >= kLargeBytes) arrow::system_memory_pool()->ReleaseUnused();
+    let_go();
   }
 
  private:
+  BoundedPool() : ProxyMemoryPool(arrow::system_memory_pool()) {}
+
+  void let_go() {
+    if (--holders_ == 0) delete this;
+  }
+
   bool has_room(int64_t size) const { return size <= kMaxMemoryBytes - bytes_allocated(); }
   static arrow::Status refusal() {
     return arrow::Status::Invalid("a page or a batch is beyond the limit of 4 GiB; write smaller ones");
   }
+
+  std::atomic<int64_t> holders_ = 1;
 };
 
 class ArrowTable : public StoredTable {
@@ -94,7 +112,7 @@ class ArrowTable : public StoredTable {
     return {row_at(from), row_at(to)};
   }
 
-  BoundedPool pool_;
+  std::shared_ptr<BoundedPool> pool_ = BoundedPool::make();
 
  private:
   std::shared_ptr<arrow::Schema> schema_;
@@ -104,7 +122,7 @@ class ArrowTable : public StoredTable {
 class ParquetTable final : public ArrowTable {
  public:
   explicit ParquetTable(InputFile file) {
-    parquet::ReaderProperties properties(&pool_);
+    parquet::ReaderProperties properties(pool_.get());
     properties.enable_buffered_stream();  // Else a column's part of a row group is read at once.
     properties.set_page_checksum_verification(true);
     parquet::ArrowReaderProperties arrow_properties(false);
@@ -112,7 +130,7 @@ class ParquetTable final : public ArrowTable {
 
     parquet::arrow::FileReaderBuilder builder;
     check(builder.Open(open_input(std::move(file)), properties));
-    reader_ = checked(builder.memory_pool(&pool_)->properties(arrow_properties)->Build());
+    reader_ = checked(builder.memory_pool(pool_.get())->properties(arrow_properties)->Build());
     std::shared_ptr<arrow::Schema> schema;
     check(reader_->GetSchema(&schema));
     take_schema(schema);
@@ -236,7 +254,7 @@ class IpcTable final : public ArrowTable {
       size.unpacked_bytes += arrow::util::TotalBufferSize(batch);
       release_pages();
     });
-    size.working_bytes = pool_.max_memory();
+    size.working_bytes = pool_->max_memory();
     return size;
   }
 
@@ -274,7 +292,7 @@ class IpcTable final : public ArrowTable {
  private:
   arrow::ipc::IpcReadOptions options_for(std::span<const int> places) {
     arrow::ipc::IpcReadOptions options;
-    options.memory_pool = &pool_;
+    options.memory_pool = pool_.get();
     options.included_fields = distinct(places);
     options.use_threads = false;
     return options;

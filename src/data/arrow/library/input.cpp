@@ -46,7 +46,6 @@ class Input final : public arrow::io::RandomAccessFile {
     return arrow::Status(arrow::StatusCode::IOError, error.what(), std::make_shared<Thrown>());
   }
 
-  /// A thread of Arrow's may keep the buffer after the table has gone, so it cannot come from the table's pool.
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t count) override {
     if (available(count) > kMaxReadBytes) return arrow::Status::Invalid("a batch is beyond the limit of 4 GiB");
     ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer,
