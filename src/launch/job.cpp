@@ -16,6 +16,7 @@
 #include "core/error.h"
 #include "core/plural.h"
 #include "launch/inquest.h"
+#include "launch/slurm_relay.h"
 
 namespace convoy {
 namespace {
@@ -50,6 +51,8 @@ Job::Job(const LaunchOptions& options, SupervisorLink* supervisor, std::function
   for (const auto& [name, value] : route_.variables) setenv(name.c_str(), value.c_str(), 1);
   const double timeout = options.timeout.value_or(kDefaultTimeout);
   constexpr double kSecondsToJoinForRank = 2;  // Ranks spin while MPI starts, which is slow if they share cores.
+  std::optional<SlurmRelay> relay;
+  if (const std::optional<int> socket = Launcher::slurms_socket()) relay.emplace(*socket);
   world_ = join_world({.host = host_name(),
                        .timeout = timeout,
                        .time_to_join = std::max(timeout, kDefaultTimeout) +

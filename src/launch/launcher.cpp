@@ -49,6 +49,11 @@ Launcher Launcher::find() {
   return {};
 }
 
+std::optional<int> Launcher::slurms_socket() {
+  if (std::getenv("PMI_JOBID") == nullptr || std::getenv("PMI_FD") == nullptr) return std::nullopt;
+  return number_in("PMI_FD");
+}
+
 void Launcher::abort_job() {
   constexpr std::string_view kRequest = "cmd=abort exitcode=1\n";
   if (std::getenv("PMI_FD") == nullptr) return;

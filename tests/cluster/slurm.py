@@ -1,5 +1,6 @@
 """A real Slurm on two hosts of its own. Only they can reach it, so it needs no authentication."""
 
+import random
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ AuthType=auth/none
 CredType=cred/none
 AuthInfo=cred_expire=5  # A requeued job waits this long.
 SlurmUser=root
+FirstJobId={first_job}
 StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool-%n
 SlurmctldPidFile={folder}/slurmctld.pid
@@ -56,7 +58,8 @@ class Slurm:
 
 @contextmanager
 def slurm_cluster(folder: Path) -> Iterator[Slurm]:
-    (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder))
+    # MPICH names its shared memory after the job, and refuses a name that a failed start of earlier tests has left.
+    (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, first_job=random.randrange(1, 10**7)))
     (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # Unused, and so it need not be detected.
     for gpu in range(4):
         (folder / f"nvidia{gpu}").symlink_to("/dev/null")
