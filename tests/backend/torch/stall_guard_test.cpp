@@ -25,8 +25,7 @@ struct HeldDevice final : c10::impl::NoOpDeviceGuardImpl<kType> {
   std::atomic<bool> is_done = false;
 };
 
-class StallGuardTest : public testing::Test {
- protected:
+struct StallGuardTest : testing::Test {
   static Stream stream_of(const HeldDevice& held) {
     const c10::impl::DeviceGuardImplRegistrar registrar(kType, &held);
     return Stream::main_of(kType);
