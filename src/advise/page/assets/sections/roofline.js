@@ -1,5 +1,6 @@
 function rooflineSection({ ops, roofline, ranks }) {
-  if (!ops.length) return ranks.length ? note("Each op is placed on the roofline if the run has --profile.") : null;
+  const hint = "Each op is placed on the roofline if the run has --profile and does not stop early.";
+  if (!ops.length) return ranks.length ? note(hint) : null;
   const total = sum(ops.map((op) => op.seconds));
   const shareOf = (op) => Math.max(op.flops / roofline.flops, op.bytes / roofline.bytes) / op.seconds;
   const columns = [
