@@ -1,17 +1,15 @@
 #include "launch/slurm_relay.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
-#include <cerrno>
 #include <string>
 #include <string_view>
 #include <tuple>
 
 #include "core/error.h"
+#include "launch/poller.h"
 #include "launch/process.h"
 
 namespace convoy {
@@ -47,13 +45,12 @@ SlurmRelay::~SlurmRelay() {
 }
 
 void SlurmRelay::run() const {
-  for (bool is_open = true; is_open;) {
-    std::array ends = {pollfd{own_end_.number(), POLLIN}, pollfd{slurm_.number(), POLLIN}};
-    if (poll(ends.data(), ends.size(), -1) < 0) {
-      is_open = errno == EINTR;
-    } else {
-      is_open = ends[0].revents != 0 ? pass_line(own_end_, slurm_) : pass_line(slurm_, own_end_);
-    }
+  for (Poller poller;;) {
+    poller.watch(own_end_.number());
+    poller.watch(slurm_.number());
+    poller.wait();
+    if (poller.is_ready(own_end_.number()) && !pass_line(own_end_, slurm_)) break;
+    if (poller.is_ready(slurm_.number()) && !pass_line(slurm_, own_end_)) break;
   }
   shutdown(own_end_.number(), SHUT_RDWR);  // MPI learns that Slurm has hung up.
 }

@@ -42,7 +42,7 @@ def make_hosts(namespaces: None, monkeypatch: pytest.MonkeyPatch) -> Iterator[Ca
 
 @pytest.fixture(scope="session")
 def slurm(namespaces: None, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Slurm]:
-    """`convoy(..., under=[*slurm.prefix, "srun", "--mpi=pmi2", "-n", 2])`, or `slurm("sbatch", script)`."""
+    """`convoy(..., under=slurm.srun(nodes=1, ranks=2))`, or `slurm("sbatch", script)`."""
     if not (find_daemon("slurmctld") and find_daemon("slurmd")):
         unavailable("Slurm is not installed; Debian's package is slurm-wlm")
     with slurm_cluster(tmp_path_factory.mktemp("slurm")) as running:

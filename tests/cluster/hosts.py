@@ -10,6 +10,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -143,6 +144,11 @@ class Cluster(list[Host]):
         )
         self.ssh.write_text(SSH.format(cases="\n".join(cases)))
         self.ssh.chmod(0o755)
+
+    def mpiexec(self) -> list[str]:
+        """The words with which MPICH's own launcher, on one of the hosts, starts a rank on each."""
+        hydra = [str(Path(sys.executable).parent / "mpiexec"), "-launcher", "ssh", "-launcher-exec", str(self.ssh)]
+        return [*hydra, "-hosts", self.names, "-n", str(len(self))]
 
     def processes(self) -> list[int]:
         return [pid for host in self for pid in host.processes()]

@@ -55,6 +55,10 @@ class Slurm:
         command = [*self.prefix, *map(str, words)]
         return subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, text=True, timeout=DEADLINE, check=True).stdout
 
+    def srun(self, nodes: int, ranks: int) -> list[str]:
+        """The words before a command that is to be the ranks of a job."""
+        return [*self.prefix, "srun", "--mpi=pmi2", "--partition=two", f"--nodes={nodes}", f"--ntasks={ranks}"]
+
 
 @contextmanager
 def slurm_cluster(folder: Path) -> Iterator[Slurm]:

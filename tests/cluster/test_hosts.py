@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import sys
 import time
 from pathlib import Path
 
@@ -67,9 +66,8 @@ def test_gradients_cross_the_link_and_not_a_bridge_for_containers(convoy, make_h
             "ip link set container up",
         )
         host.await_up("docker0")
-    hydra = [Path(sys.executable).parent / "mpiexec", "-launcher", "ssh", "-launcher-exec", hosts.ssh]
     flags = ["--hosts", hosts.names] if launcher == "--hosts" else []
-    under = [] if flags else [*hydra, "-hosts", hosts.names, "-n", 2]
+    under = [] if flags else hosts.mpiexec()
     done = convoy.run(*BENCH, *flags, "--json", under=[*hosts[0].prefix, *under])
     assert "link   tcp over eth0 10.77.0.1 on node0, eth1 10.77.0.2 on node1\n" in done.stderr
     result = parse(done.stdout)

@@ -1,8 +1,5 @@
 """Ranks find each other under Slurm, mpiexec and --hosts, though their addresses are as long as MPICH allows."""
 
-import sys
-from pathlib import Path
-
 import pytest
 
 from runner import compile_library
@@ -39,14 +36,12 @@ def assert_ranks_meet(convoy, under, *flags):
 
 
 def test_under_slurm(convoy, slurm, lengthened):
-    srun = ["srun", "--mpi=pmi2", "--partition=two", "--nodes=2", "--ntasks=3"]
-    assert_ranks_meet(convoy, [*slurm.prefix, *srun, "env", lengthened])
+    assert_ranks_meet(convoy, [*slurm.srun(2, 3), "env", lengthened])
 
 
 def test_under_mpiexec(convoy, make_hosts, lengthened):
     hosts = make_hosts(2)
-    hydra = [Path(sys.executable).parent / "mpiexec", "-launcher", "ssh", "-launcher-exec", hosts.ssh]
-    assert_ranks_meet(convoy, [*hosts[0].prefix, *hydra, "-hosts", hosts.names, "env", lengthened])
+    assert_ranks_meet(convoy, [*hosts[0].prefix, *hosts.mpiexec(), "env", lengthened])
 
 
 def test_under_convoys_own_launcher(convoy, make_hosts, lengthened):
